@@ -1,0 +1,114 @@
+// Package store opens Sluice's SQLite files, which several processes share.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	_ "github.com/mattn/go-sqlite3" // the "sqlite3" driver
+)
+
+// Durability says what a commit survives.
+type Durability string
+
+const (
+	// Durable commits survive a power cut.
+	Durable Durability = "FULL"
+	// Derived commits survive the end of the process. A power cut may undo the
+	// last ones but damages nothing, which suits data that can be made again.
+	Derived Durability = "NORMAL"
+)
+
+// Open opens or creates the database at path, readable by its owner only, and
+// applies the migrations that it has not had yet. A released migration never
+// changes: a new format appends one. A database that has had more migrations
+// than these is refused.
+//
+// Every transaction takes the write lock as it begins, so that two processes
+// cannot deadlock. Read with plain queries.
+func Open(ctx context.Context, path string, d Durability, migrations []string) (*sql.DB, error) {
+	db, err := open(ctx, path, d, migrations)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open %s: %w", path, err)
+	}
+	return db, nil
+}
+
+func open(ctx context.Context, path string, d Durability, migrations []string) (*sql.DB, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	// SQLite does not wait for its own lock while it turns WAL on.
+	lock := flock.New(path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+
+	// SQLite gives its WAL the mode of this file. Only a new file is opened
+	// here, since closing any descriptor drops the process's POSIX locks.
+	if f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		if err := f.Close(); err != nil {
+			return nil, err
+		}
+	} else if !errors.Is(err, os.ErrExist) {
+		return nil, err
+	}
+
+	options := url.Values{
+		"_journal_mode": {"WAL"},
+		"_synchronous":  {string(d)},
+		"_txlock":       {"immediate"},
+		"_busy_timeout": {"30000"},
+		"_foreign_keys": {"on"},
+	}
+	name := url.URL{Path: filepath.ToSlash(path)}
+	db, err := sql.Open("sqlite3", "file:"+name.EscapedPath()+"?"+options.Encode())
+	if err != nil {
+		return nil, err
+	}
+	if err := migrate(ctx, db, migrations); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+func migrate(ctx context.Context, db *sql.DB, migrations []string) error {
+	var version int
+	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
+		return err
+	}
+	if version > len(migrations) {
+		return fmt.Errorf("it has format %d, and this Sluice knows formats up to %d: upgrade Sluice", version, len(migrations))
+	}
+	for ; version < len(migrations); version++ {
+		err := Write(ctx, db, func(tx *sql.Tx) error {
+			_, err := tx.ExecContext(ctx, fmt.Sprintf("%s;\nPRAGMA user_version = %d", migrations[version], version+1))
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("moving to format %d: %w", version+1, err)
+		}
+	}
+	return nil
+}
+
+// Write runs change in a transaction, and commits it unless change fails.
+func Write(ctx context.Context, db *sql.DB, change func(*sql.Tx) error) error {
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // does nothing after Commit
+	if err := change(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}

@@ -1,0 +1,19 @@
+package retrieval
+
+// Error is a fault that the user can mend. Its message says what happened and
+// what to do, and is fit to show to anyone who may read the corpus.
+type Error struct {
+	Kind    Kind
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Kind says whose fault an Error is.
+type Kind string
+
+// The kinds.
+const (
+	BadQuery    Kind = "bad_query"   // such as a scope that names no folder
+	Unavailable Kind = "unavailable" // such as a folder that is missing or empty
+)
