@@ -1,0 +1,99 @@
+// Package client calls a Sluice gateway, and defines what goes over the wire.
+//
+// [New] reaches a gateway by its URL, and [InProcess] one in the same program,
+// with no port. A reply other than 200 is an [*Error]. docs/api.md describes
+// the routes.
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+)
+
+// Client calls one gateway. It is safe for concurrent use.
+type Client struct {
+	base string
+	key  string
+	do   func(*http.Request) (*http.Response, error)
+}
+
+// Query answers a question from the corpus.
+func (c *Client) Query(ctx context.Context, r QueryRequest) (*QueryResponse, error) {
+	return call[QueryResponse](ctx, c, http.MethodPost, "/query", r)
+}
+
+// Search ranks passages.
+func (c *Client) Search(ctx context.Context, r SearchRequest) (*SearchResponse, error) {
+	return call[SearchResponse](ctx, c, http.MethodPost, "/search", r)
+}
+
+// Why explains where one file stands for a question.
+func (c *Client) Why(ctx context.Context, r WhyRequest) (*WhyResponse, error) {
+	return call[WhyResponse](ctx, c, http.MethodPost, "/why", r)
+}
+
+// Health reports whether the gateway and its index are ready.
+func (c *Client) Health(ctx context.Context) (*Health, error) {
+	return call[Health](ctx, c, http.MethodGet, "/health", nil)
+}
+
+// IndexStatus reports the progress of indexing, and what was left out.
+func (c *Client) IndexStatus(ctx context.Context) (*IndexStatus, error) {
+	return call[IndexStatus](ctx, c, http.MethodGet, "/index/status", nil)
+}
+
+// IndexBuild starts a scan of the folder and returns at once. Poll
+// [Client.IndexStatus] until Ready is true or State is retrieval.Failed.
+func (c *Client) IndexBuild(ctx context.Context) (*IndexStatus, error) {
+	return call[IndexStatus](ctx, c, http.MethodPost, "/index/build", nil)
+}
+
+func call[T any, P interface {
+	*T
+	keep([]byte)
+}](ctx context.Context, c *Client, method, path string, in any) (*T, error) {
+	body, err := c.send(ctx, method, path, in)
+	if err != nil {
+		return nil, err
+	}
+	out := P(new(T))
+	if err := json.Unmarshal(body, out); err != nil {
+		return nil, fmt.Errorf("the reply of %s%s is not a Sluice gateway's; check the address: %w", c.base, path, err)
+	}
+	out.keep(body)
+	return out, nil
+}
+
+func (c *Client) send(ctx context.Context, method, path string, in any) ([]byte, error) {
+	var payload bytes.Buffer
+	if in != nil {
+		if err := json.NewEncoder(&payload).Encode(in); err != nil {
+			return nil, err
+		}
+	}
+	req, err := http.NewRequestWithContext(ctx, method, c.base+path, &payload)
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	if c.key != "" {
+		req.Header.Set("Authorization", "Bearer "+c.key)
+	}
+	resp, err := c.do(req)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	if err != nil {
+		return nil, fmt.Errorf("the gateway at %s broke off its reply: %w", c.base, err)
+	}
+	if resp.StatusCode != http.StatusOK {
+		return nil, parseError(resp, body)
+	}
+	return body, nil
+}

@@ -1,0 +1,46 @@
+package client
+
+import "github.com/sluice/sluice/retrieval"
+
+// SearchRequest is the body of POST /search, and a part of the other requests.
+// Only Query is required.
+type SearchRequest struct {
+	Query   string           `json:"query"`
+	History []retrieval.Turn `json:"history,omitempty"` // oldest first, without Query
+	TopK    *int             `json:"top_k,omitempty"`   // 1 to retrieval.MaxTopK
+	Mode    retrieval.Mode   `json:"mode,omitempty"`    // empty means hybrid
+	Rerank  *bool            `json:"rerank,omitempty"`  // nil means true
+
+	Scope []string `json:"scope,omitempty"` // folders or files; any may match
+	Tags  []string `json:"tags,omitempty"`  // all must be on the note
+	// After and Before are dates, as 2024-03-31, or RFC 3339 times. After
+	// includes its day and Before does not.
+	After  string `json:"after,omitempty"`
+	Before string `json:"before,omitempty"`
+}
+
+// Route says where the caller wants an answer to come from.
+type Route string
+
+// The routes.
+const (
+	RouteAuto   Route = "auto"   // the corpus, if the evidence is enough
+	RouteCorpus Route = "corpus" // the corpus, however weak the evidence
+	RouteCloud  Route = "cloud"  // a cloud provider, with consent
+)
+
+// QueryRequest is the body of POST /query.
+type QueryRequest struct {
+	SearchRequest
+	Route Route `json:"route,omitempty"` // empty means RouteAuto
+
+	UserConfirmedOnline *bool  `json:"user_confirmed_online,omitempty"`
+	OnlineProvider      string `json:"online_provider,omitempty"` // "grok" or "claude"
+	ConsentToken        string `json:"consent_token,omitempty"`
+}
+
+// WhyRequest is the body of POST /why.
+type WhyRequest struct {
+	SearchRequest
+	Source string `json:"source"` // the file, relative to the corpus
+}
