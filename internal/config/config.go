@@ -1,0 +1,139 @@
+// Package config reads Sluice's settings: the built-in config.yaml, with one
+// file of the user's laid over it.
+//
+// Config is the schema. A field's tags give its key (yaml) and what it accepts:
+// oneof lists the values, range gives inclusive bounds, and form names a check
+// in forms that each string must pass. A value replaces the default whole, so
+// lists do not merge, and a key with no value keeps its default.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/sluice/sluice"
+)
+
+// Config is every setting. config.yaml says what each means. Paths are absolute.
+type Config struct {
+	App       App       `yaml:"app"`
+	Models    Models    `yaml:"models"`
+	Corpus    Corpus    `yaml:"corpus"`
+	Retrieval Retrieval `yaml:"retrieval"`
+	Policy    Policy    `yaml:"policy"`
+	API       API       `yaml:"api"`
+	Security  Security  `yaml:"security"`
+}
+
+// App says whether a question may ever leave the machine.
+type App struct {
+	Mode string `yaml:"mode" oneof:"offline hybrid"`
+}
+
+// Models says where models come from.
+type Models struct {
+	LocalLLM LocalLLM `yaml:"local_llm"`
+	Dir      string   `yaml:"dir" form:"path"`
+}
+
+// LocalLLM chooses what writes an answer.
+type LocalLLM struct {
+	Provider string `yaml:"provider" oneof:"auto none"`
+}
+
+// Corpus names the folders and the files in them. At most one of Path and
+// Folders is set.
+type Corpus struct {
+	Path        string            `yaml:"path" form:"path"`
+	Folders     map[string]string `yaml:"folders" form:"folder"`
+	Extensions  []string          `yaml:"extensions" form:"extension"` // lower case, with the dot
+	FollowLinks bool              `yaml:"follow_links"`
+}
+
+// Retrieval sets the gate.
+type Retrieval struct {
+	MinEvidence float64 `yaml:"min_evidence" range:"0 1"`
+}
+
+// Policy holds the checks on a question.
+type Policy struct {
+	PromptFilter PromptFilter `yaml:"prompt_filter"`
+}
+
+// PromptFilter sets the injection filter.
+type PromptFilter struct {
+	Enabled        bool     `yaml:"enabled"`
+	MaxInputChars  int      `yaml:"max_input_chars" range:"1 65536"`
+	BannedPatterns []string `yaml:"banned_patterns" form:"regexp"`
+}
+
+// API sets the server's address and its limits.
+type API struct {
+	Host                 string    `yaml:"host" form:"host"`
+	Port                 int       `yaml:"port" range:"0 65535"`
+	GraphTimeoutSec      int       `yaml:"graph_timeout_sec" range:"1 86400"`
+	MaxConcurrentQueries int       `yaml:"max_concurrent_queries" range:"1 4096"`
+	RateLimit            RateLimit `yaml:"rate_limit"`
+}
+
+// RateLimit is what one caller may ask for.
+type RateLimit struct {
+	MaxRequests   int `yaml:"max_requests" range:"1 1000000000"`
+	WindowSeconds int `yaml:"window_seconds" range:"1 86400"`
+}
+
+// Security says who may call the server.
+type Security struct {
+	APIKeyOptional      bool     `yaml:"api_key_optional"`
+	MaxRequestBodyBytes int64    `yaml:"max_request_body_bytes" range:"1 1073741824"`
+	AllowedHosts        []string `yaml:"allowed_hosts" form:"host"`     // lower case; no port or brackets
+	AllowedOrigins      []string `yaml:"allowed_origins" form:"origin"` // lower case; scheme://host[:port]
+}
+
+const maxFileBytes = 1 << 20
+
+// Default returns the built-in settings.
+func Default() Config {
+	var c Config
+	if err := c.overlay("config.yaml", "", sluice.Defaults); err != nil {
+		panic(err) // the file is part of the program
+	}
+	return c
+}
+
+// Load lays the file at path over the defaults. Its error lists every mistake
+// in the file, one a line, or wraps fs.ErrNotExist if there is no file.
+func Load(path string) (Config, error) {
+	text, err := read(path)
+	if err != nil {
+		return Config{}, fmt.Errorf("cannot read the config: %w", err)
+	}
+	abs, err := filepath.Abs(path)
+	if err != nil {
+		return Config{}, err
+	}
+	c := Default()
+	if err := c.overlay(path, filepath.Dir(abs), text); err != nil {
+		return Config{}, err
+	}
+	return c, nil
+}
+
+func read(path string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	text, err := io.ReadAll(transform.NewReader(io.LimitReader(f, maxFileBytes+1), unicode.BOMOverride(transform.Nop)))
+	if len(text) > maxFileBytes {
+		return "", errors.New(path + " is over 1 MiB; check that it is the right file")
+	}
+	return string(text), err
+}

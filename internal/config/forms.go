@@ -1,0 +1,78 @@
+package config
+
+import (
+	"errors"
+	"net/netip"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// forms check a string and return its usual spelling. Relative paths start from dir.
+var forms = map[string]func(s, dir string) (string, error){
+	"path":      Path,
+	"folder":    folder,
+	"extension": extension,
+	"regexp":    pattern,
+	"host":      host,
+	"origin":    origin,
+}
+
+// Path expands a leading ~ and joins a relative path to dir. Empty stays empty.
+func Path(s, dir string) (string, error) {
+	if s == "" {
+		return "", nil
+	}
+	if rest, ok := strings.CutPrefix(s, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
+		home, err := os.UserHomeDir()
+		return filepath.Join(home, rest), err
+	}
+	if filepath.IsAbs(s) {
+		return filepath.Clean(s), nil
+	}
+	return filepath.Join(dir, s), nil
+}
+
+func folder(s, dir string) (string, error) {
+	if s == "" {
+		return "", errors.New("give the folder's path")
+	}
+	return Path(s, dir)
+}
+
+func extension(s, _ string) (string, error) {
+	name := strings.TrimPrefix(strings.TrimPrefix(s, "*"), ".")
+	if name == "" || strings.ContainsAny(name, `./\*, `) {
+		return "", errors.New("give one ending in each item, such as .md")
+	}
+	return "." + strings.ToLower(name), nil
+}
+
+func pattern(s, _ string) (string, error) {
+	re, err := regexp.Compile(s)
+	if err == nil && re.MatchString("") {
+		err = errors.New("it matches even empty text; name the words to refuse")
+	}
+	return s, err
+}
+
+func host(s, _ string) (string, error) {
+	if ip, err := netip.ParseAddr(strings.Trim(s, "[]")); err == nil {
+		return ip.String(), nil
+	}
+	if s == "" || strings.ContainsAny(s, ":/*, ") {
+		return "", errors.New("give one host name or address, with no scheme, port or wildcard")
+	}
+	return strings.ToLower(s), nil
+}
+
+func origin(s, _ string) (string, error) {
+	s = strings.ToLower(strings.TrimSuffix(s, "/"))
+	u, err := url.Parse(s)
+	if err != nil || u.Host == "" || s != u.Scheme+"://"+u.Host || strings.Contains(s, "*") {
+		return "", errors.New("give a scheme and a host, with no path or wildcard, such as http://localhost:3000")
+	}
+	return s, nil
+}

@@ -1,0 +1,228 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// walker copies a YAML document into a Config, and gathers its mistakes.
+type walker struct {
+	file     string
+	dir      string         // what relative paths start from
+	lines    map[string]int // where each key was set
+	mistakes []error
+}
+
+func (c *Config) overlay(file, dir, text string) error {
+	w := walker{file: file, dir: dir, lines: map[string]int{}}
+	if root := w.parse(text); root != nil {
+		w.set("", root, reflect.ValueOf(c).Elem(), "")
+	}
+	if c.Corpus.Path != "" && len(c.Corpus.Folders) > 0 {
+		w.refuse(w.lines["corpus.folders"], "corpus.path and corpus.folders are both set; keep one")
+	}
+	if len(c.Corpus.Extensions) == 0 {
+		w.refuse(w.lines["corpus.extensions"], "corpus.extensions is empty, so no file would be read; list one, such as .md")
+	}
+	if len(c.Security.AllowedHosts) == 0 {
+		w.refuse(w.lines["security.allowed_hosts"], "security.allowed_hosts is empty, so every request would be refused; list one, such as localhost")
+	}
+	return errors.Join(w.mistakes...)
+}
+
+func (w *walker) refuse(line int, format string, args ...any) {
+	w.mistakes = append(w.mistakes, fmt.Errorf("%s:%d: %s", w.file, line, fmt.Sprintf(format, args...)))
+}
+
+// parse returns the document's root, or nil if there is none or it is malformed.
+func (w *walker) parse(text string) *yaml.Node {
+	var root *yaml.Node
+	for dec := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var doc yaml.Node
+		switch err := dec.Decode(&doc); {
+		case errors.Is(err, io.EOF):
+			return root
+		case err != nil:
+			w.malformed(text, err)
+			return nil
+		case isNull(doc.Content[0]):
+		case root != nil:
+			w.refuse(doc.Line, "a second document starts here; remove the --- line")
+			return root
+		default:
+			root = doc.Content[0]
+		}
+	}
+}
+
+// malformed names the usual causes of a syntax error, which YAML's own message does not.
+func (w *walker) malformed(text string, err error) {
+	for i, line := range strings.Split(text, "\n") {
+		body := strings.TrimLeft(line, " \t")
+		switch {
+		case !utf8.ValidString(line) || strings.Contains(line, "\x00"):
+			w.refuse(i+1, "this is not UTF-8 text; save the file as UTF-8")
+			return
+		case strings.Contains(line[:len(line)-len(body)], "\t"):
+			w.refuse(i+1, "this line is indented with a tab; YAML needs spaces")
+			return
+		}
+	}
+	line, cause := 1, strings.TrimPrefix(err.Error(), "yaml: ")
+	if m := regexp.MustCompile(`^line (\d+): (.*)`).FindStringSubmatch(cause); m != nil {
+		line, _ = strconv.Atoi(m[1])
+		cause = m[2]
+	}
+	w.refuse(line, "not valid YAML near here (%s); check the indentation, and put 'single quotes' around a value that has a backslash or a colon", cause)
+}
+
+func isNull(n *yaml.Node) bool { return n.ShortTag() == "!!null" }
+
+// set stores n, the value of key, in v.
+func (w *walker) set(key string, n *yaml.Node, v reflect.Value, tag reflect.StructTag) {
+	if n.Kind == yaml.AliasNode {
+		n = n.Alias
+	}
+	// YAML reads a lone ~ as null, but whoever writes it for a path means their home.
+	if isNull(n) && (n.Value != "~" || tag.Get("form") != "path") {
+		return
+	}
+	switch v.Kind() {
+	case reflect.Struct:
+		w.section(key, n, v)
+	case reflect.Map:
+		w.folders(key, n, v, tag)
+	case reflect.Slice:
+		w.list(key, n, v, tag)
+	default:
+		w.scalar(key, n, v, tag)
+	}
+}
+
+// entries calls visit for each key of a mapping, unless it was seen before.
+func (w *walker) entries(key string, n *yaml.Node, visit func(key string, name, value *yaml.Node)) {
+	for pair := range slices.Chunk(n.Content, 2) {
+		name := pair[0]
+		full := join(key, name.Value)
+		if first, seen := w.lines[full]; seen {
+			w.refuse(name.Line, "%s is already set on line %d; merge the two", full, first)
+			continue
+		}
+		w.lines[full] = name.Line
+		visit(full, name, pair[1])
+	}
+}
+
+func join(section, name string) string {
+	if section == "" {
+		return name
+	}
+	return section + "." + name
+}
+
+func (w *walker) section(key string, n *yaml.Node, v reflect.Value) {
+	if n.Kind != yaml.MappingNode {
+		what := key
+		if key == "" {
+			what = "the file"
+		}
+		w.refuse(n.Line, "%s must hold lines of the form \"key: value\", not %s; its keys are %s", what, describe(n), strings.Join(names(v.Type()), ", "))
+		return
+	}
+	w.entries(key, n, func(full string, name, value *yaml.Node) {
+		if i := slices.Index(names(v.Type()), name.Value); i >= 0 {
+			w.set(full, value, v.Field(i), v.Type().Field(i).Tag)
+		} else {
+			w.refuse(name.Line, "%s", unknown(key, name.Value, v.Type()))
+		}
+	})
+}
+
+func (w *walker) folders(key string, n *yaml.Node, v reflect.Value, tag reflect.StructTag) {
+	if n.Kind != yaml.MappingNode {
+		w.refuse(n.Line, "%s must give each folder a name, as in {notes: ~/notes}, not be %s", key, describe(n))
+		return
+	}
+	folders := map[string]string{}
+	w.entries(key, n, func(full string, name, value *yaml.Node) {
+		if s := name.Value; s == "" || s == "." || s == ".." || strings.ContainsAny(s, `/\`) {
+			w.refuse(name.Line, "%q cannot name a folder in %s; use a plain word, such as notes", s, key)
+		}
+		var path string
+		w.scalar(full, value, reflect.ValueOf(&path).Elem(), tag)
+		folders[name.Value] = path
+	})
+	v.Set(reflect.ValueOf(folders))
+}
+
+func (w *walker) list(key string, n *yaml.Node, v reflect.Value, tag reflect.StructTag) {
+	if n.Kind != yaml.SequenceNode {
+		w.refuse(n.Line, "%s must be a list, as in [a, b], not %s", key, describe(n))
+		return
+	}
+	v.Set(reflect.MakeSlice(v.Type(), len(n.Content), len(n.Content)))
+	for i, item := range n.Content {
+		w.scalar(key, item, v.Index(i), tag)
+	}
+}
+
+func (w *walker) scalar(key string, n *yaml.Node, v reflect.Value, tag reflect.StructTag) {
+	if n.Kind == yaml.AliasNode {
+		n = n.Alias
+	}
+	if want, ok := decode(n, v, tag); !ok {
+		w.refuse(n.Line, "%s must be %s, not %s", key, want, describe(n))
+	} else if form := forms[tag.Get("form")]; form != nil {
+		s, err := form(v.String(), w.dir)
+		if err != nil {
+			w.refuse(n.Line, "%s cannot be %q: %v", key, v.String(), err)
+		}
+		v.SetString(s)
+	}
+}
+
+// decode stores n in v if it is what the field accepts, and says what that is.
+func decode(n *yaml.Node, v reflect.Value, tag reflect.StructTag) (want string, ok bool) {
+	if v.Kind() == reflect.String {
+		v.SetString(n.Value)
+		if oneof := strings.Fields(tag.Get("oneof")); len(oneof) > 0 {
+			return strings.Join(oneof, " or "), slices.Contains(oneof, n.Value)
+		}
+		return "text", n.Kind == yaml.ScalarNode
+	}
+	ok = n.Decode(v.Addr().Interface()) == nil
+	if v.Kind() == reflect.Bool {
+		return "true or false", ok
+	}
+	from, to, _ := strings.Cut(tag.Get("range"), " ")
+	low, _ := strconv.ParseFloat(from, 64)
+	high, _ := strconv.ParseFloat(to, 64)
+	want = fmt.Sprintf("number from %s to %s", from, to)
+	var x float64
+	ok = ok && n.Decode(&x) == nil && low <= x && x <= high
+	if v.CanInt() {
+		return "a whole " + want, ok && float64(v.Int()) == x
+	}
+	return "a " + want, ok
+}
+
+func describe(n *yaml.Node) string {
+	switch {
+	case n.Kind == yaml.MappingNode:
+		return "a section"
+	case n.Kind == yaml.SequenceNode:
+		return "a list"
+	case n.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0:
+		return fmt.Sprintf("the quoted text %.60q", n.Value)
+	}
+	return fmt.Sprintf("%.60q", n.Value)
+}

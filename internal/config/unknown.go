@@ -1,0 +1,101 @@
+package config
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+const (
+	gate    = "the gate is retrieval.min_evidence, from 0 to 1, and `sluice eval` suggests a value"
+	quoting = "Sluice answers by quoting and calls no language model; remove it"
+	noCloud = "Sluice has no cloud provider; remove it"
+	topK    = "give top_k in a request, or --top-k to `sluice search`"
+	auditDB = "the audit log is always kept, in audit.db in Sluice's home; remove it"
+)
+
+// cyclaw says what replaces each of CyClaw's keys that has no meaning here.
+var cyclaw = map[string]string{
+	"models.local_llm.base_url":      quoting,
+	"models.local_llm.model":         quoting,
+	"models.local_llm.max_tokens":    quoting,
+	"models.local_llm.temperature":   quoting,
+	"models.local_llm.timeout_sec":   "api.graph_timeout_sec limits a whole question",
+	"models.local_llm.trusted_hosts": quoting,
+	"models.local_llm.fallback":      quoting,
+	"models.embeddings":              "the embedder is pinned, and chosen by the language of the text; models.dir says where its files are",
+	"models.grok":                    noCloud,
+	"models.claude":                  noCloud,
+	"indexing":                       "passages follow a file's own headings and blocks, so there is no size to set; remove it",
+	"retrieval.top_k_semantic":       topK,
+	"retrieval.top_k_keyword":        topK,
+	"retrieval.rrf_k":                "scores are fused by a weighted sum, not by rank; remove it",
+	"retrieval.min_score":            gate,
+	"retrieval.min_semantic_score":   gate,
+	"retrieval.min_rerank_score":     gate,
+	"retrieval.max_context_tokens":   quoting,
+	"personality":                    quoting,
+	"policy.fallback":                noCloud,
+	"policy.external_call_limits":    noCloud,
+	"policy.privacy":                 "no text leaves the machine, and the audit log holds fingerprints in place of questions; remove it",
+	"api.tls":                        "Sluice serves plain HTTP; put a reverse proxy in front of it for TLS",
+	"auth":                           "callers use the API key, and security.api_key_optional waives it on this machine",
+	"logging":                        auditDB,
+	"numbat":                         auditDB,
+	"memory":                         "Sluice keeps no memory beside the corpus; remove it",
+	"guardrails":                     "the checks on an answer always run, and policy.prompt_filter sets those on a question",
+}
+
+// unknown explains that section, of type t, has no key called name.
+func unknown(section, name string, t reflect.Type) string {
+	key := join(section, name)
+	if instead, ok := cyclaw[key]; ok {
+		return fmt.Sprintf("%s is a CyClaw key with no meaning here: %s", key, instead)
+	}
+	// A right name in the wrong place is likelier than a typing mistake.
+	for _, known := range keys("", reflect.TypeFor[Config]()) {
+		if strings.HasSuffix("."+known, "."+name) {
+			return fmt.Sprintf("unknown key %s; did you mean %s? Each part of that goes on its own line, indented under the last", key, known)
+		}
+	}
+	if near := nearest(name, names(t)); near != "" {
+		return fmt.Sprintf("unknown key %s; did you mean %s?", key, join(section, near))
+	}
+	return fmt.Sprintf("unknown key %s; the keys here are %s", key, strings.Join(names(t), ", "))
+}
+
+// nearest returns the name that typed most resembles, or "" if none is close.
+func nearest(typed string, names []string) string {
+	typed = strings.ToLower(typed)
+	best, least := "", len(typed)/3+2
+	for _, name := range names {
+		if d := levenshtein.ComputeDistance(typed, name); d < least {
+			best, least = name, d
+		}
+	}
+	return best
+}
+
+// names lists the keys of a section, in the order of its fields.
+func names(t reflect.Type) []string {
+	var all []string
+	for field := range t.Fields() {
+		all = append(all, field.Tag.Get("yaml"))
+	}
+	return all
+}
+
+// keys lists the full key of everything under a section, at any depth.
+func keys(section string, t reflect.Type) []string {
+	var all []string
+	for field := range t.Fields() {
+		key := join(section, field.Tag.Get("yaml"))
+		all = append(all, key)
+		if field.Type.Kind() == reflect.Struct {
+			all = append(all, keys(key, field.Type)...)
+		}
+	}
+	return all
+}
