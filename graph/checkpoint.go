@@ -1,0 +1,4 @@
+package graph
+
+// Checkpoints says where and how runs are saved.
+type Checkpoints struct{}
