@@ -1,0 +1,60 @@
+// Package hub finds the pinned models on disk, and downloads those that are
+// missing into the Hugging Face cache, which it shares with Python's tools.
+//
+// A folder is handed out only once each file in it has matched its pinned size
+// and SHA-256, so neither the network nor a mirror has to be trusted.
+package hub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Hub is where models come from. The zero Hub is the user's Hugging Face cache.
+type Hub struct {
+	// Dir, if set, is the only source: nothing is downloaded. It holds a folder
+	// for each model, called by the model's Name, or is a Hugging Face cache.
+	Dir string
+}
+
+// Progress reports on the download of a model's missing files.
+type Progress struct {
+	Model       Model
+	URL         string // the repository's address, without credentials
+	Done, Total int64  // bytes
+}
+
+// Fetch returns a folder that holds the model's config.json, tokenizer.json and
+// model.safetensors. If it has to download, it calls progress (which may be nil)
+// on the caller's goroutine, about ten times a second and last with Done equal
+// to Total. An error is one sentence with the cause and the way out.
+func (h Hub) Fetch(ctx context.Context, m Model, progress func(Progress)) (dir string, err error) {
+	if h.Dir == "" {
+		return UserCache().Fetch(ctx, m, progress)
+	}
+	dir, v := filepath.Join(h.Dir, m.Name()), newVerifier()
+	if !exists(dir) && exists(m.snapshot(h.Dir)) {
+		dir, v = m.snapshot(h.Dir), Cache(h.Dir).verifier()
+	}
+	for _, f := range m.files {
+		path := filepath.Join(dir, f.name)
+		switch err := v.check(path, f); {
+		case errors.Is(err, fs.ErrNotExist):
+			return "", fmt.Errorf("the model folder has no %s; copy it there from %s", path, m.fileURL(defaultEndpoint, f))
+		case errors.Is(err, errDamaged):
+			return "", fmt.Errorf("%s %w; replace it with %s", path, err, m.fileURL(defaultEndpoint, f))
+		case err != nil:
+			return "", fmt.Errorf("cannot read the model folder (%w); make it readable or choose another", err)
+		}
+	}
+	return dir, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
