@@ -1,0 +1,91 @@
+package home
+
+import (
+	"crypto/hkdf"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const keyBytes = 32
+
+// Key derives a 32-byte key from the master key, with HKDF-SHA-256. One
+// purpose's key says nothing of another's.
+func (h *Home) Key(purpose string) []byte {
+	key, err := hkdf.Key(sha256.New, h.master, nil, "sluice "+purpose, keyBytes)
+	if err != nil {
+		panic(err) // only a length out of range fails
+	}
+	return key
+}
+
+func (h *Home) loadMasterKey() error {
+	text, file, err := h.secret("SLUICE_MASTER_KEY", "master.key")
+	if err != nil {
+		return err
+	}
+	if h.master, err = hex.DecodeString(text); err == nil && len(h.master) == keyBytes {
+		return nil
+	}
+	if file == "" {
+		return errors.New("SLUICE_MASTER_KEY must be 64 hex digits; make one with `openssl rand -hex 32`, or unset it")
+	}
+	return fmt.Errorf("%s is damaged: it must hold 64 hex digits; restore it from a backup, since the audit log depends on it", file)
+}
+
+func (h *Home) loadAPIKey() (err error) {
+	if h.APIKey, h.APIKeyFile, err = h.secret("SLUICE_API_KEY", "api.key"); err != nil {
+		return err
+	}
+	if h.APIKey != "" && !strings.ContainsFunc(h.APIKey, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return nil
+	}
+	if h.APIKeyFile == "" {
+		return errors.New("SLUICE_API_KEY must be one line of ASCII, to fit an HTTP header; change it, or unset it")
+	}
+	return fmt.Errorf("%s must hold one line of ASCII; delete it, and Sluice will make a new key", h.APIKeyFile)
+}
+
+// secret returns the variable's value or, if that is empty, the text and path
+// of the named file, which it fills with a new key if it is missing.
+func (h *Home) secret(variable, name string) (text, file string, err error) {
+	if text := strings.TrimSpace(os.Getenv(variable)); text != "" {
+		return text, "", nil
+	}
+	file = filepath.Join(h.Dir, name)
+	if missing(file) {
+		err := h.locked(func() error {
+			if !missing(file) { // another first run was quicker
+				return nil
+			}
+			key := make([]byte, keyBytes)
+			rand.Read(key)
+			return replace(file, fmt.Appendf(nil, "%x\n", key))
+		})
+		if err != nil {
+			return "", "", err
+		}
+	}
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return "", "", h.unusable(err)
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return strings.TrimSpace(string(data)), file, err
+}
+
+// missing is false for a link to nowhere, which may be a key on a disk that is
+// not mounted.
+func missing(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
