@@ -1,0 +1,3 @@
+package encoder
+
+func accelerated() []*kernels { return nil }

@@ -1,0 +1,78 @@
+package encoder
+
+import (
+	"encoding/binary"
+	"math"
+)
+
+// A dense layer multiplies 8-bit inputs by 8-bit weights. One kernel, quantize, makes both, a row at a time:
+//
+//  1. It rotates the row by a Hadamard matrix of order 8. That keeps dot products (times 8) and spreads BERT's few
+//     huge values, which would otherwise take the whole range.
+//  2. It picks the finest scale at which no value, and no sum of a pair, passes maxCode, and no group is longer
+//     than maxLength. A group is every other pair of a span.
+//  3. It rounds, and adds zeroCode.
+//
+// The limits let AVX2 add up a whole group in 16 bits, which halves its work. A pair of weights times two codes is
+// at most 128 × 255, so VPMADDUBSW never saturates. Rounding lengthens a group by at most √32 / 2, so by
+// Cauchy-Schwarz the dot product of two groups is under (178 + 2.83)² = 32,700.
+const (
+	rotation  = 8
+	span      = 64
+	maxCode   = 127
+	maxLength = 178
+	zeroCode  = 128
+)
+
+// Weights lie in panels of 16 outputs, made of 64-byte lines with 4 bytes for each output:
+//
+//	for each span: a line of two int16, which cancel zeroCode in each group
+//	               16 lines of four int8 weights
+//	then:          a line of int32, which cancel zeroCode in the whole row
+//	               a line of float32 scales, and one of float32 biases
+const (
+	panelOutputs = 16
+	line         = 4 * panelOutputs
+	spanBytes    = (1 + span/4) * line
+)
+
+func panelBytes(in int) int { return in/span*spanBytes + 3*line }
+
+// linear is a dense layer. Both sizes are multiples of sizeStep.
+type linear struct {
+	in, out int
+	panels  []byte
+}
+
+// pack appends outputs, a multiple of panelOutputs of them, given as rows of weights.
+func (l *linear) pack(k *kernels, weights, bias []float32) {
+	le := binary.LittleEndian
+	codes, rotated := make([]uint8, l.in), make([]float32, l.in)
+	for i := range bias {
+		if i%panelOutputs == 0 {
+			l.panels = l.panels[:len(l.panels)+panelBytes(l.in)]
+		}
+		panel, at := l.panels[len(l.panels)-panelBytes(l.in):], i%panelOutputs*4
+		scale := k.quantize(codes, row(weights, i, l.in), rotated)
+		var total int32
+		for s := range l.in / span {
+			src, dst := (*[span]uint8)(codes[s*span:]), (*[spanBytes - line + 4]byte)(panel[s*spanBytes+at:])
+			var sums uint32 // of both groups, 16 bits each
+			for j := range span / 4 {
+				four := le.Uint32(src[4*j:])
+				sums += four&0x00ff00ff + four>>8&0x00ff00ff
+				le.PutUint32(dst[(1+j)*line:], four^(0x01010101*zeroCode))
+			}
+			for g := range 2 {
+				cancel := -zeroCode * (int32(uint16(sums>>(16*g))) - span/2*zeroCode)
+				le.PutUint16(dst[2*g:], uint16(cancel))
+				total += cancel
+			}
+		}
+		tail := panel[len(panel)-3*line+at:]
+		le.PutUint32(tail, uint32(total))
+		le.PutUint32(tail[line:], math.Float32bits(scale/rotation))
+		le.PutUint32(tail[2*line:], math.Float32bits(bias[i]))
+	}
+	l.out += len(bias)
+}

@@ -1,0 +1,116 @@
+package encoder
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+)
+
+const portableWidth = 16
+
+// portable runs anywhere, and is the reference for the other sets.
+var portable = kernels{"portable", portableWidth, quantizeGo, denseGo, multiplyGo, softmaxGo, geluGo, addNormGo, scanGo}
+
+func quantizeGo(codes []uint8, x, rotated []float32) float32 {
+	copy(rotated, x)
+	for step := len(x) / rotation; step < len(x); step *= 2 {
+		for start := 0; start < len(x); start += 2 * step {
+			for i := start; i < start+step; i++ {
+				rotated[i], rotated[i+step] = rotated[i]+rotated[i+step], rotated[i]-rotated[i+step]
+			}
+		}
+	}
+	var peak, longest float32
+	for values := range slices.Chunk(rotated, span) {
+		var squares [2]float32
+		for i := 0; i < span; i += 2 {
+			a, b := values[i], values[i+1]
+			peak = max(peak, abs(a), abs(b), abs(a+b))
+			squares[i/2%2] += a*a + b*b
+		}
+		longest = max(longest, squares[0], squares[1])
+	}
+	const smallest = 1e-15 // a row of zeros needs a scale too
+	scale := max(peak/maxCode, float32(math.Sqrt(float64(longest)))/maxLength, smallest)
+	for i, v := range rotated {
+		codes[i] = uint8(int(math.RoundToEven(float64(v/scale))) + zeroCode)
+	}
+	return scale
+}
+
+func denseGo(dst []float32, out int, codes []uint8, in int, scales []float32, panels []byte) {
+	weights := make([]int32, in)
+	for o := range out {
+		panel := row(panels, o/panelOutputs, panelBytes(in))[o%panelOutputs*4:]
+		for i := range weights {
+			weights[i] = int32(int8(panel[i/span*spanBytes+(1+i%span/4)*line+i%4]))
+		}
+		tail := panel[in/span*spanBytes:]
+		for r, scale := range scales {
+			var sum int32
+			for i, code := range row(codes, r, in)[:len(weights)] {
+				sum += (int32(code) - zeroCode) * weights[i]
+			}
+			dst[r*out+o] = float32(sum)*scale*floatAt(tail[line:]) + floatAt(tail[2*line:])
+		}
+	}
+}
+
+func multiplyGo(dst []float32, dstStride int, a []float32, aStride int, b []float32, depth int, factors []float32) {
+	for column := range len(b) / depth {
+		panel := row(b, column/portableWidth, depth*portableWidth)[column%portableWidth:]
+		for r, factor := range factors {
+			var sum float32
+			for i, x := range a[r*aStride:][:depth] {
+				sum += x * panel[i*portableWidth]
+			}
+			dst[r*dstStride+column] = sum * factor
+		}
+	}
+}
+
+func softmaxGo(x []float32) float32 {
+	const floor = -60 // keeps later products clear of denormal numbers, which are slow
+	largest, sum := slices.Max(x), float32(0)
+	for i, v := range x {
+		x[i] = float32(math.Exp2(float64(max(v-largest, floor))))
+		sum += x[i]
+	}
+	return 1 / sum
+}
+
+func geluGo(x []float32) {
+	for i, v := range x {
+		x[i] = v * float32(1+math.Erf(float64(v)/math.Sqrt2)) / 2
+	}
+}
+
+func addNormGo(x, y, gain, bias []float32, epsilon float32) {
+	var sum float32
+	for i := range x {
+		x[i] += y[i]
+		sum += x[i]
+	}
+	n := float32(len(x))
+	for i := range x {
+		x[i] -= sum / n
+	}
+	deviation := float32(math.Sqrt(float64(dot(x, x)/n + epsilon)))
+	for i := range x {
+		x[i] = x[i]/deviation*gain[i] + bias[i]
+	}
+}
+
+func scanGo(cosines []float32, query *Vector, block []Vector) {
+	for i := range block {
+		var sum int32
+		for j, code := range block[i][:dimensions] {
+			sum += int32(int8(code)) * int32(int8(query[j]))
+		}
+		cosines[i] = float32(sum) * floatAt(block[i][dimensions:]) * floatAt(query[dimensions:])
+	}
+}
+
+func abs(x float32) float32 { return float32(math.Abs(float64(x))) }
+
+func floatAt(b []byte) float32 { return math.Float32frombits(binary.LittleEndian.Uint32(b)) }
