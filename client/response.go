@@ -84,7 +84,7 @@ type Health struct {
 	IndexReady      bool               `json:"index_ready"`
 	GraphReady      bool               `json:"graph_ready"`
 	Mode            string             `json:"mode"`
-	GraphTimeoutSec float64            `json:"graph_timeout_sec"`
+	GraphTimeoutSec int                `json:"graph_timeout_sec"`
 	Version         string             `json:"version"`
 	CorpusPath      string             `json:"corpus_path,omitempty"` // only with a credential
 }

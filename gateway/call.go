@@ -1,0 +1,155 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"math"
+	"net/http"
+	"runtime/debug"
+	"strconv"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/sluice/sluice/audit"
+	"github.com/sluice/sluice/client"
+	"github.com/sluice/sluice/graph"
+)
+
+// call is one request on its way through the gateway.
+type call struct {
+	*gin.Context
+	log    *audit.Log
+	caller caller
+	record audit.Record
+
+	committed bool
+	logErr    error // of the commit
+}
+
+// serve is the only code that writes a reply, and it commits the record first.
+func (g *Gateway) serve(r route) gin.HandlerFunc {
+	r.checks = append([]check{g.checkHost, g.checkOrigin}, r.checks...)
+	return func(gc *gin.Context) {
+		g.serving.RLock()
+		defer g.serving.RUnlock()
+
+		c := &call{Context: gc, log: g.log, caller: g.identify(gc.Request)}
+		c.record = audit.Record{
+			Event:     r.event,
+			Method:    method(gc.Request),
+			Route:     audit.Label(r.path),
+			Principal: audit.Label(c.caller),
+			RequestID: audit.Label(rand.Text()),
+		}
+		body, err := c.run(r)
+		if !c.committed {
+			_ = c.commit(gc.Request.Context(), c.record, err) // see logErr
+		}
+		if c.logErr != nil {
+			g.errors.Printf("request %s: %v", c.record.RequestID, c.logErr)
+			// /health must answer, to say that the log is what failed.
+			if r.path != "/health" || err != nil {
+				err = errAuditUnavailable
+			}
+		}
+		if err == nil {
+			c.reply(http.StatusOK, body)
+			return
+		}
+		g.fail(c, err)
+	}
+}
+
+// method returns the request's method if it is a usual one. Any other is the
+// client's own text, which the log must not keep.
+func method(r *http.Request) audit.Label {
+	switch r.Method {
+	case http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodOptions:
+		return audit.Label(r.Method)
+	}
+	return "OTHER"
+}
+
+// run takes the call through the route's checks to its handler.
+func (c *call) run(r route) (body []byte, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = &graph.PanicError{Value: fmt.Sprint(p), Stack: debug.Stack()}
+		}
+	}()
+	for _, check := range r.checks {
+		if err := check(c); err != nil {
+			return nil, err
+		}
+	}
+	value, err := r.handle(c)
+	if err != nil {
+		return nil, err
+	}
+	return encode(value)
+}
+
+// commit makes the call's record durable. A handler calls it itself when
+// something must wait for that, such as a change.
+func (c *call) commit(ctx context.Context, r audit.Record, failure error) error {
+	r.Status = http.StatusOK
+	if failure != nil {
+		e := public(failure)
+		r.Status, r.Error = e.Status, audit.Label(e.Code)
+		if event := kinds[e.Code].event; event != "" {
+			r.Event = event
+		}
+	}
+	c.committed = true
+	_, c.logErr = c.log.Append(ctx, r)
+	return c.logErr
+}
+
+func (g *Gateway) fail(c *call, err error) {
+	e := public(err)
+	if e.Code == client.CodeGraphError {
+		g.errors.Printf("request %s: %s", c.record.RequestID, cause(err))
+	}
+	h := c.Writer.Header()
+	if e.RetryAfter > 0 {
+		h.Set("Retry-After", strconv.Itoa(seconds(e.RetryAfter)))
+	}
+	if e.Status == http.StatusUnauthorized {
+		h.Set("WWW-Authenticate", `Bearer realm="sluice"`)
+	}
+	var shape any = map[string]*client.Error{"detail": e}
+	if kinds[e.Code].bare {
+		shape = e
+	}
+	body, _ := encode(shape) // strings and integers cannot fail
+	c.reply(e.Status, body)
+}
+
+func (c *call) reply(status int, body []byte) {
+	h := c.Writer.Header()
+	h.Set("Content-Type", "application/json")
+	h.Set("Content-Length", strconv.Itoa(len(body)))
+	h.Set("Cache-Control", "no-store")
+	h.Set("X-Content-Type-Options", "nosniff")
+	h.Set("X-Request-Id", string(c.record.RequestID))
+	// The server has no write timeout, since that would count the work too.
+	// In process there is no deadline to set, and a client may have gone.
+	_ = http.NewResponseController(c.Writer).SetWriteDeadline(time.Now().Add(transferTimeout))
+	c.Writer.WriteHeader(status)
+	_, _ = c.Writer.Write(body)
+}
+
+func encode(value any) ([]byte, error) {
+	var body bytes.Buffer
+	e := json.NewEncoder(&body)
+	e.SetEscapeHTML(false) // headings are joined by ">", and people read the reply
+	err := e.Encode(value)
+	return body.Bytes(), err
+}
+
+// seconds rounds up.
+func seconds(d time.Duration) int { return int(math.Ceil(d.Seconds())) }

@@ -1,0 +1,80 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/sluice/sluice/audit"
+	"github.com/sluice/sluice/client"
+	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/retrieval"
+)
+
+// kinds says how each code is sent and recorded. The two shapes, and the names
+// of events, are CyClaw's.
+var kinds = map[client.Code]struct {
+	status int
+	event  audit.Label // in place of the route's
+	bare   bool        // not wrapped in "detail"
+}{
+	client.CodeHostNotAllowed:   {status: http.StatusBadRequest, event: "host_blocked"},
+	client.CodeInjection:        {status: http.StatusBadRequest, event: "prompt_injection_blocked"},
+	client.CodeAuthRequired:     {status: http.StatusUnauthorized, event: "auth_refused"},
+	client.CodeBuildAuth:        {status: http.StatusUnauthorized, event: "auth_refused"},
+	client.CodeCrossSite:        {status: http.StatusForbidden, event: "cross_site_blocked"},
+	client.CodeBuildLocalOnly:   {status: http.StatusForbidden, event: "index_build_refused"},
+	client.CodeNotFound:         {status: http.StatusNotFound},
+	client.CodeMethodNotAllowed: {status: http.StatusMethodNotAllowed},
+	client.CodeBuildInProgress:  {status: http.StatusConflict, event: "index_build_refused"},
+	client.CodePayloadTooLarge:  {status: http.StatusRequestEntityTooLarge, event: "invalid_request", bare: true},
+	client.CodeValidation:       {status: http.StatusUnprocessableEntity, event: "invalid_request", bare: true},
+	client.CodeRateLimit:        {status: http.StatusTooManyRequests, event: "rate_limit_exceeded"},
+	client.CodeGraphError:       {status: http.StatusInternalServerError, event: "graph_error"},
+	client.CodeIndexNotFound:    {status: http.StatusServiceUnavailable},
+	client.CodeGraphBusy:        {status: http.StatusServiceUnavailable, event: "graph_busy"},
+	client.CodeCancelled:        {status: http.StatusServiceUnavailable, event: "cancelled"},
+	client.CodeAuditUnavailable: {status: http.StatusServiceUnavailable},
+	client.CodeGraphTimeout:     {status: http.StatusGatewayTimeout, event: "graph_timeout"},
+}
+
+// refuse returns an error that is fit to show to the caller.
+func refuse(code client.Code, format string, args ...any) *client.Error {
+	return &client.Error{Status: kinds[code].status, Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func invalid(format string, args ...any) error {
+	return refuse(client.CodeValidation, format, args...)
+}
+
+var errAuditUnavailable = refuse(client.CodeAuditUnavailable,
+	"The audit log cannot be written, so the request was refused. Check that the disk of Sluice's home has room; Sluice prints the cause on its standard error.")
+
+// public returns what the caller may know of err.
+func public(err error) *client.Error {
+	if e, ok := errors.AsType[*client.Error](err); ok {
+		return e
+	}
+	if e, ok := errors.AsType[*retrieval.Error](err); ok {
+		if e.Kind == retrieval.BadQuery {
+			return refuse(client.CodeValidation, "%s", e.Message)
+		}
+		return refuse(client.CodeIndexNotFound, "%s", e.Message)
+	}
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return refuse(client.CodeGraphTimeout, "The request ran out of time. Try again, or raise api.graph_timeout_sec in the config.")
+	case errors.Is(err, context.Canceled):
+		return refuse(client.CodeCancelled, "The request was cut short, because the client left or the server is stopping. Send it again.")
+	}
+	return refuse(client.CodeGraphError, "Sluice failed on this request, and printed the cause on its standard error. If it fails again, report that.")
+}
+
+// cause describes err for the operator.
+func cause(err error) string {
+	if p, ok := errors.AsType[*graph.PanicError](err); ok {
+		return fmt.Sprintf("%v\n%s", err, p.Stack)
+	}
+	return err.Error()
+}

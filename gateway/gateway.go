@@ -1,0 +1,111 @@
+// Package gateway is Sluice's HTTP side. Every request passes
+//
+//	audit → host allow-list → origin → rate limit → auth → body limit → injection filter → graph
+//
+// and ends in the audit log exactly once. No handler writes a reply: it returns
+// a value or an error, and that is sent only when the record is durable.
+// docs/api.md describes the routes.
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/sluice/sluice/audit"
+	"github.com/sluice/sluice/internal/config"
+	"github.com/sluice/sluice/nodes"
+	"github.com/sluice/sluice/policy"
+	"github.com/sluice/sluice/retrieval"
+)
+
+// Options is what a gateway needs. It closes neither the corpus nor the log.
+type Options struct {
+	Config   config.Config
+	Corpus   retrieval.Corpus
+	CorpusID string // names the corpus in the audit log
+	Log      *audit.Log
+	Key      string // the API key; if empty, no key is accepted
+	Version  string
+	// Errors receives the cause of each internal error, which no client is told.
+	Errors io.Writer
+}
+
+// Gateway serves one corpus. It is safe for concurrent use.
+type Gateway struct {
+	config  config.Config
+	log     *audit.Log
+	key     string
+	version string
+	errors  *log.Logger
+
+	nodes   nodes.Options
+	graph   *nodes.Graph
+	engine  *gin.Engine
+	buckets buckets
+	queue   *queue
+	builder *builder
+
+	grace   time.Duration // for requests in progress, at shutdown
+	serving sync.RWMutex  // held for reading by each request
+}
+
+// New returns a gateway, or an error if its graph breaks a rule.
+func New(o Options) (*Gateway, error) {
+	if o.Corpus == nil || o.Log == nil || o.Errors == nil {
+		return nil, errors.New("a gateway needs a corpus, an audit log and a place for errors")
+	}
+	g := &Gateway{
+		config:  o.Config,
+		log:     o.Log,
+		key:     o.Key,
+		version: o.Version,
+		errors:  log.New(o.Errors, "sluice: ", 0),
+		nodes:   nodes.Options{Corpus: o.Corpus, CorpusID: o.CorpusID, Threshold: o.Config.Retrieval.MinEvidence},
+		buckets: newBuckets(o.Config.API.RateLimit),
+		queue:   newQueue(o.Config.API),
+		grace:   10 * time.Second,
+	}
+	var err error
+	if filter := o.Config.Policy.PromptFilter; filter.Enabled {
+		if g.nodes.Filter, err = policy.NewFilter(filter.BannedPatterns); err != nil {
+			return nil, err
+		}
+	}
+	if g.graph, err = nodes.New(g.nodes); err != nil {
+		return nil, fmt.Errorf("the gateway will not run on this graph: %w", err)
+	}
+	g.builder = newBuilder(o.Corpus, g.errors)
+	g.engine = g.mount()
+	return g, nil
+}
+
+type inProcessKey struct{}
+
+// Local returns a handler for callers in this process, such as
+// client.InProcess. They can read the home, so they need no key and have no
+// rate limit. Never put it on a network.
+func (g *Gateway) Local() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		g.engine.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), inProcessKey{}, true)))
+	})
+}
+
+// Close waits for the requests in progress, and stops a scan that one started.
+func (g *Gateway) Close() error {
+	g.drain()
+	g.builder.close()
+	return nil
+}
+
+func (g *Gateway) drain() {
+	g.serving.Lock()
+	defer g.serving.Unlock()
+}

@@ -1,0 +1,99 @@
+package gateway
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/sluice/sluice/client"
+	"github.com/sluice/sluice/retrieval"
+)
+
+func (g *Gateway) search(c *call) (any, error) {
+	var r client.SearchRequest
+	if err := g.read(c, &r); err != nil {
+		return nil, err
+	}
+	q, err := g.question(c, r)
+	if err != nil {
+		return nil, err
+	}
+	ctx, leave, err := g.queue.enter(c.Request.Context())
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	found, err := g.nodes.Corpus.Search(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	g.nodes.Describe(&c.record, found)
+	return client.SearchResponse{
+		Chunks:        chunks(found.Chunks),
+		Notices:       list(found.Notices),
+		Evidence:      found.Evidence,
+		RetrievalMode: found.Mode,
+	}, nil
+}
+
+func (g *Gateway) why(c *call) (any, error) {
+	var r client.WhyRequest
+	if err := g.read(c, &r); err != nil {
+		return nil, err
+	}
+	if err := name("source", r.Source); err != nil {
+		return nil, err
+	}
+	q, err := g.question(c, r.SearchRequest)
+	if err != nil {
+		return nil, err
+	}
+	ctx, leave, err := g.queue.enter(c.Request.Context())
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	e, err := g.nodes.Corpus.Why(ctx, r.Source, q)
+	if err != nil {
+		return nil, err
+	}
+
+	shown := retrieval.Result{Evidence: e.Evidence}
+	shown.Chunks = append(shown.Chunks, e.Ahead...)
+	if e.Best != nil {
+		shown.Chunks = append(shown.Chunks, *e.Best)
+	}
+	g.nodes.Describe(&c.record, shown)
+	return client.WhyResponse{Explanation: g.judge(e), Threshold: g.nodes.Threshold}, nil
+}
+
+// judge takes an explanation past the gate, which the corpus does not know.
+func (g *Gateway) judge(e retrieval.Explanation) retrieval.Explanation {
+	if e.Verdict != retrieval.Ranked {
+		return e
+	}
+	format := "The question is answered: %s."
+	e.Verdict = retrieval.Answered
+	if !g.nodes.Enough(e.Evidence) {
+		format = "But the question is not answered: %s. Use the file's own words, ask with the route 'corpus', or lower retrieval.min_evidence in the config."
+		e.Verdict = retrieval.Gated
+	}
+	e.Reason = strings.TrimSpace(e.Reason + " " + fmt.Sprintf(format, g.nodes.Compare(e.Evidence)))
+	return e
+}
+
+func chunks(found []retrieval.Chunk) []client.Chunk {
+	out := make([]client.Chunk, len(found))
+	for i, c := range found {
+		c.StemTags = list(c.StemTags)
+		out[i].Chunk = c
+	}
+	return out
+}
+
+// list keeps an empty list from being sent as null.
+func list[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}
