@@ -1,10 +1,10 @@
 package tokenizer
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
+	"strings"
 )
 
 // A charsMap is SentencePiece's precompiled normaliser, close to NFKC. It is a
@@ -12,7 +12,7 @@ import (
 // offsets of replacements.
 type charsMap struct {
 	units        []uint32
-	replacements []byte // each ends in a zero byte
+	replacements string // each ends in a zero byte
 }
 
 // parseCharsMap reads base64 of the trie's size in bytes, the trie and the replacements.
@@ -22,7 +22,7 @@ func parseCharsMap(encoded string) (charsMap, error) {
 		return charsMap{}, errors.New("its precompiled_charsmap is damaged")
 	}
 	size, data := binary.LittleEndian.Uint32(data), data[4:]
-	m := charsMap{make([]uint32, size/4), bytes.Clone(data[size:])}
+	m := charsMap{make([]uint32, size/4), string(data[size:])}
 	_, err = binary.Decode(data, binary.LittleEndian, m.units)
 	return m, err
 }
@@ -35,7 +35,7 @@ func (m *charsMap) unit(i uint32) uint32 {
 }
 
 // replace returns the replacement of the shortest key that starts s.
-func (m *charsMap) replace(s string) ([]byte, bool) {
+func (m *charsMap) replace(s string) (string, bool) {
 	const label, hasValue, wide = 1<<31 | 0xFF, 1 << 8, 1 << 9
 	children := func(unit uint32) uint32 { return unit >> 10 << (unit & wide >> 6) }
 	at := children(m.unit(0))
@@ -48,9 +48,9 @@ func (m *charsMap) replace(s string) ([]byte, bool) {
 		at ^= children(unit)
 		if unit&hasValue != 0 {
 			offset := min(int(m.unit(at)&^(1<<31)), len(m.replacements))
-			replacement, _, _ := bytes.Cut(m.replacements[offset:], []byte{0})
+			replacement, _, _ := strings.Cut(m.replacements[offset:], "\x00")
 			return replacement, true
 		}
 	}
-	return nil, false
+	return "", false
 }

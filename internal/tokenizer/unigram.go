@@ -130,7 +130,7 @@ func (l *lattice) read(text string) int {
 
 func (l *lattice) addReplacement(s string) bool {
 	replacement, ok := l.chars.replace(s)
-	for _, r := range string(replacement) {
+	for _, r := range replacement {
 		l.addRune(r)
 	}
 	return ok
