@@ -1,0 +1,114 @@
+// Package audit is the append-only log of everything that Sluice does.
+//
+// A record is one line of canonical JSON (RFC 8785), and a leaf of a Merkle
+// tree (RFC 6962). It cannot be erased, so it holds no question, answer, file
+// name or secret: a question becomes a keyed fingerprint, and a file becomes a
+// random id that is resolved through a table that can be erased.
+//
+// Any number of goroutines and processes may append to one log. They get one
+// sequence, and Append returns only when its record survives a power cut.
+// docs/audit.md gives the format.
+package audit
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/sluice/sluice/internal/store"
+)
+
+// A record's hashes lie in its own row, so that a commit touches few pages.
+// SQLite's REPLACE deletes without firing triggers: records_in_order stops it.
+var migrations = []string{`
+CREATE TABLE records (
+	seq    INTEGER PRIMARY KEY,
+	record TEXT NOT NULL,
+	hashes BLOB NOT NULL
+) STRICT;
+CREATE TABLE head (
+	one   INTEGER PRIMARY KEY CHECK (one = 1),
+	size  INTEGER NOT NULL,
+	roots BLOB NOT NULL
+) STRICT;
+INSERT INTO head VALUES (1, 0, x'');
+CREATE TABLE files (
+	name    BLOB NOT NULL,
+	content BLOB NOT NULL,
+	id      TEXT NOT NULL UNIQUE,
+	sealed  BLOB NOT NULL,
+	PRIMARY KEY (name, content)
+) STRICT, WITHOUT ROWID;
+
+CREATE TRIGGER records_no_update BEFORE UPDATE ON records
+BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
+CREATE TRIGGER records_no_delete BEFORE DELETE ON records
+BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
+CREATE TRIGGER records_in_order BEFORE INSERT ON records WHEN NEW.seq < (SELECT size FROM head)
+BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
+CREATE TRIGGER head_only_grows BEFORE UPDATE ON head WHEN NEW.size <= OLD.size
+BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
+CREATE TRIGGER head_no_delete BEFORE DELETE ON head
+BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
+CREATE TRIGGER head_no_insert BEFORE INSERT ON head
+BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END`,
+}
+
+const minKeyBytes = 32
+
+// Log is an open audit log. It is safe for concurrent use.
+type Log struct {
+	key []byte
+	db  *sql.DB
+
+	refusals *rate.Limiter // how many get a record each
+
+	mu      sync.Mutex
+	next    *batch // gathers records while the batch before it is written
+	flood   *batch // gathers refusals beyond the limit
+	closed  bool
+	failure error // of the latest write
+
+	appending sync.WaitGroup
+	writing   sync.Mutex
+	writer    *writer
+}
+
+// Open opens or creates the log in the SQLite file at path. The key, of at
+// least 32 bytes, makes fingerprints and seals the table of files.
+func Open(ctx context.Context, path string, key []byte) (*Log, error) {
+	if len(key) < minKeyBytes {
+		return nil, fmt.Errorf("the audit key has %d bytes, and needs at least %d", len(key), minKeyBytes)
+	}
+	db, err := store.Open(ctx, path, store.Durable, migrations)
+	if err != nil {
+		return nil, explain(err)
+	}
+	w, err := newWriter(ctx, db, path, key)
+	if err != nil {
+		return nil, errors.Join(explain(fmt.Errorf("cannot open %s: %w", path, err)), db.Close())
+	}
+	return &Log{
+		key: bytes.Clone(key), db: db, writer: w,
+		refusals: rate.NewLimiter(rate.Every(time.Second), refusalBurst),
+	}, nil
+}
+
+// Close waits for the appends in progress. Later ones fail.
+func (l *Log) Close() error {
+	l.mu.Lock()
+	already := l.closed
+	l.closed = true
+	l.mu.Unlock()
+	if already {
+		return nil
+	}
+	l.appending.Wait()
+	return errors.Join(l.writer.close(), l.db.Close())
+}
