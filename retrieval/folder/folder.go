@@ -1,0 +1,175 @@
+// Package folder lists, reads and watches the files of a corpus. It never
+// writes into one.
+//
+// A file is known by its source: its path from the root, with forward slashes,
+// after the root's name if it has one. Scan, Stat and Read apply the same
+// rules, so a file that a scan leaves out cannot be read either.
+// docs/folders.md lists the rules and the limits.
+package folder
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/sluice/sluice/retrieval"
+)
+
+// The limits.
+const (
+	defaultMaxBytes = 64 << 20
+	maxEntries      = 2_000_000 // files and folders, of any type
+	maxDepth        = 100
+)
+
+// Root is one folder of a corpus. A corpus has one root without a name, or any
+// number with names, which then start each source.
+type Root struct{ Name, Path string }
+
+// Options says which files belong to a corpus.
+type Options struct {
+	Extensions  []string // such as ".md"; letter case does not matter
+	FollowLinks bool     // follow links that lead out of the corpus
+	MaxBytes    int64    // a larger file is skipped; zero means 64 MiB
+	Exclude     []string // folders where Sluice keeps its own state
+}
+
+// Folder is the files of one corpus. It is safe for concurrent use.
+type Folder struct {
+	roots       []Root // with real paths, sorted by name
+	extensions  map[string]bool
+	followLinks bool
+	maxBytes    int64
+	maxEntries  int64
+	excluded    []string // real paths
+
+	ignoreFiles sync.Map // a folder's source to its *ignoreRules
+	anchors     anchors
+
+	scanning sync.Mutex
+	watcher  *watcher // guarded by scanning
+}
+
+// New checks the roots. It lists nothing yet. A fault that the user can mend
+// is a *retrieval.Error.
+func New(roots []Root, o Options) (*Folder, error) {
+	f := &Folder{extensions: map[string]bool{}, followLinks: o.FollowLinks, maxBytes: o.MaxBytes, maxEntries: maxEntries}
+	if f.maxBytes <= 0 {
+		f.maxBytes = defaultMaxBytes
+	}
+	for _, ext := range o.Extensions {
+		f.extensions["."+strings.ToLower(strings.TrimPrefix(ext, "."))] = true
+	}
+	for _, path := range o.Exclude {
+		f.excluded = append(f.excluded, nearestReal(path))
+	}
+	if len(roots) == 0 {
+		return nil, unavailable("no folder is given: name the folder that holds your documents")
+	}
+	for _, root := range roots {
+		if err := f.addRoot(root, len(roots) > 1); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(f.roots, func(a, b Root) int { return strings.Compare(a.Name, b.Name) })
+	return f, nil
+}
+
+func (f *Folder) addRoot(root Root, needsName bool) error {
+	name := root.Name
+	switch {
+	case root.Path == "":
+		return unavailable("a folder's path is empty: name the folder that holds your documents")
+	case name == "" && needsName:
+		return unavailable("the folder %q has no name: give each of several folders one", root.Path)
+	case name == "." || name == ".." || strings.ContainsAny(name, `/\`) || !utf8.ValidString(name):
+		return unavailable("%q cannot name a folder: use a plain name with no slash", name)
+	}
+	path, err := realPath(root.Path)
+	var info fs.FileInfo
+	if err == nil {
+		info, err = os.Stat(path)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return unavailable("the folder %q does not exist: check the path, or mount the disk that holds it", root.Path)
+	case err != nil:
+		return unavailable("the folder %q cannot be opened (%v): check the path and its permissions", root.Path, cause(err))
+	case !info.IsDir():
+		return unavailable("%q is a file, not a folder: name the folder that holds it", root.Path)
+	case f.isExcluded(path):
+		return unavailable("%q is where Sluice keeps its own state: name another folder, or set SLUICE_HOME elsewhere", root.Path)
+	}
+	for _, other := range f.roots {
+		if other.Name == name {
+			return unavailable("two folders are named %q: give each its own name", name)
+		}
+		if within(other.Path, path) || within(path, other.Path) {
+			return unavailable("the folders %q and %q overlap, so files would be indexed twice: keep only the outer one", other.Path, path)
+		}
+	}
+	f.roots = append(f.roots, Root{name, path})
+	return nil
+}
+
+// ID is the same for the same roots, however their paths were typed. It is fit
+// for a directory's name.
+func (f *Folder) ID() string {
+	h := sha256.New()
+	for _, root := range f.roots {
+		h.Write([]byte(root.Name + "\x00" + root.Path + "\x00"))
+	}
+	return hex.EncodeToString(h.Sum(nil)[:8])
+}
+
+// Roots returns the roots, with their real paths.
+func (f *Folder) Roots() []Root { return slices.Clone(f.roots) }
+
+func (f *Folder) isExcluded(path string) bool {
+	return slices.ContainsFunc(f.excluded, func(own string) bool { return samePath(own, path) })
+}
+
+func unavailable(format string, args ...any) error {
+	return &retrieval.Error{Kind: retrieval.Unavailable, Message: fmt.Sprintf(format, args...)}
+}
+
+// cause strips the path from an error, since a reason may be shown to someone
+// who should see only sources.
+func cause(err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return e.Err
+	}
+	return err
+}
+
+// Source returns the source of a path on disk, which need not exist. It is
+// false for a path outside every root.
+func (f *Folder) Source(path string) (string, bool) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", false
+	}
+	// Links are resolved only as far as a root: below it, they are part of the name.
+	parts := strings.SplitAfter(path, string(filepath.Separator))
+	for i := range parts {
+		start := nearestReal(strings.Join(parts[:i+1], ""))
+		for _, root := range f.roots {
+			if within(root.Path, start) {
+				rel, err := filepath.Rel(root.Path, filepath.Join(start, strings.Join(parts[i+1:], "")))
+				if rel == "." {
+					return root.Name, true
+				}
+				return join(root.Name, escape(filepath.ToSlash(rel))), err == nil
+			}
+		}
+	}
+	return "", false
+}
