@@ -8,8 +8,6 @@ import (
 const (
 	// blockRows tokens go through a layer's dense parts together, so that their values stay in the L2 cache.
 	blockRows = 8 * tileRows
-	// queryRows tokens attend together, so that their scores stay in the L1 cache.
-	queryRows = 2 * tileRows
 )
 
 // workspace is the memory of one forward pass. Kernels work on whole tiles, so matrices have spare rows.
@@ -25,7 +23,8 @@ type workspace struct {
 	rotated      []float32
 
 	keys, values, scores []float32 // of one attention head
-	factors              [queryRows]float32
+	attended             [tileRows * headSize]float32
+	factors              [tileRows]float32
 }
 
 func (m *Model) workspace() *workspace {
@@ -39,7 +38,7 @@ func (m *Model) workspace() *workspace {
 		state: floats(tokens, m.Hidden), queries: floats(tokens, m.Hidden), keyValues: floats(tokens, 2*m.Hidden),
 		narrow: floats(blockRows, m.Hidden), wide: floats(blockRows, m.Intermediate),
 		codes: make([]uint8, blockRows*widest), scales: floats(blockRows, 1), rotated: floats(1, widest),
-		keys: floats(tokens, headSize), values: floats(tokens, headSize), scores: floats(queryRows, tokens),
+		keys: floats(tokens, headSize), values: floats(tokens, headSize), scores: floats(tileRows, tokens),
 	}
 }
 
@@ -123,21 +122,23 @@ func (w *workspace) attend(column, tokens, keep int) {
 			copy(values[i*tokens+t*k.width:], keyValue[h+i:][:k.width])
 		}
 	}
-	for t := 0; t < keep; t += queryRows {
-		factors := w.factors[:roundUp(min(queryRows, keep-t), tileRows)]
-		queries := w.queries[t*h+column:]
-		for i := range factors {
-			factors[i] = float32(math.Log2E / math.Sqrt(headSize))
+	for t := 0; t < keep; t += tileRows {
+		queries, rows := w.queries[t*h+column:], min(tileRows, keep-t)
+		for i := range w.factors {
+			w.factors[i] = float32(math.Log2E / math.Sqrt(headSize))
 		}
-		k.multiply(w.scores, padded, queries, h, keys, headSize, factors)
-		for i := range factors {
+		k.multiply(w.scores, padded, queries, h, keys, headSize, &w.factors)
+		for i := range rows {
 			scores := row(w.scores, i, padded)
 			for j := tokens; j < padded; j++ {
 				scores[j] = -math.MaxFloat32
 			}
-			factors[i] = k.softmax(scores)
+			w.factors[i] = k.softmax(scores)
 		}
-		k.multiply(queries, h, w.scores, padded, values, tokens, factors)
+		k.multiply(w.attended[:], headSize, w.scores, padded, values, tokens, &w.factors)
+		for i := range rows {
+			copy(queries[i*h:], row(w.attended[:], i, headSize))
+		}
 	}
 }
 

@@ -56,15 +56,15 @@ func denseGo(dst []float32, out int, codes []uint8, in int, scales []float32, pa
 	}
 }
 
-func multiplyGo(dst []float32, dstStride int, a []float32, aStride int, b []float32, depth int, factors []float32) {
-	for column := range len(b) / depth {
+func multiplyGo(dst []float32, columns int, a []float32, stride int, b []float32, depth int, factors *[tileRows]float32) {
+	for column := range columns {
 		panel := row(b, column/portableWidth, depth*portableWidth)[column%portableWidth:]
 		for r, factor := range factors {
 			var sum float32
-			for i, x := range a[r*aStride:][:depth] {
+			for i, x := range a[r*stride:][:depth] {
 				sum += x * panel[i*portableWidth]
 			}
-			dst[r*dstStride+column] = sum * factor
+			dst[r*columns+column] = sum * factor
 		}
 	}
 }

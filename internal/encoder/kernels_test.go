@@ -1,0 +1,190 @@
+package encoder
+
+import (
+	"bytes"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"testing"
+)
+
+// eachSet runs a test on each kernel set of this processor, from one seed.
+func eachSet(t *testing.T, test func(t *testing.T, k *kernels, r *rand.Rand)) {
+	for _, k := range available {
+		t.Run(k.name, func(t *testing.T) { test(t, k, rand.New(rand.NewPCG(1, 2))) })
+	}
+}
+
+func normals(r *rand.Rand, n int, deviation float64) []float32 {
+	x := make([]float32, n)
+	for i := range x {
+		x[i] = float32(r.NormFloat64() * deviation)
+	}
+	return x
+}
+
+// agree fails unless each value is within tolerance, which is relative for values above 1.
+func agree(t *testing.T, got, want []float32, tolerance float32) {
+	t.Helper()
+	for i := range want {
+		if !(abs(got[i]-want[i]) <= tolerance*max(1, abs(want[i]))) {
+			t.Fatalf("value %d of %d is %v, want %v", i, len(want), got[i], want[i])
+		}
+	}
+}
+
+// guard is how many values past its end each output is checked for stray writes.
+const guard = 64
+
+// An emulated run names the set that it is for, so that it cannot pass on the portable set alone.
+func TestExpectedSet(t *testing.T) {
+	want := os.Getenv("SLUICE_TEST_KERNELS")
+	if want == "" {
+		t.Skip("SLUICE_TEST_KERNELS is not set")
+	}
+	if got := available[0].name; got != want {
+		t.Fatalf("this processor runs %s, want %s", got, want)
+	}
+}
+
+// hardRow returns a row of one of the shapes that press on quantize's limits.
+func hardRow(r *rand.Rand, n, shape int) []float32 {
+	x := normals(r, n, math.Pow(10, float64(r.IntN(7)-3)))
+	switch shape % 7 {
+	case 1: // an outlier
+		x[r.IntN(n)] *= 100
+	case 2, 3: // once rotated, every group is as long as allowed and parallel to every other
+		clear(x)
+		for i := range n / rotation {
+			x[i] = float32(shape%7*2 - 5)
+		}
+	case 4: // one large pair
+		clear(x)
+		x[0], x[1] = 1, 1
+	case 5:
+		clear(x)
+		x[2], x[3] = 1, -1
+	case 6:
+		clear(x)
+	}
+	return x
+}
+
+func TestQuantize(t *testing.T) {
+	eachSet(t, func(t *testing.T, k *kernels, r *rand.Rand) {
+		for i := range 140 {
+			n := []int{128, 384, 1536}[i%3]
+			x, rotated := hardRow(r, n, i), make([]float32, n)
+			got, want := make([]uint8, n+guard), make([]uint8, n)
+			scale, wantScale := k.quantize(got[:n], x, make([]float32, n)), quantizeGo(want, x, rotated)
+			agree(t, []float32{scale / wantScale}, []float32{1}, 1e-5)
+			if !bytes.Equal(got[n:], make([]uint8, guard)) {
+				t.Fatal("wrote past the end")
+			}
+			squares := make([]int, n/span*2)
+			for j := range n {
+				code, other := int(got[j])-zeroCode, int(got[j^1])-zeroCode
+				if abs(float32(code)-rotated[j]/scale) > 0.501 || got[j] == 0 || abs(float32(code+other)) > 128 {
+					t.Fatalf("row %d: value %d is %v, but its code is %d, beside %d", i, j, rotated[j]/scale, code, other)
+				}
+				squares[j/span*2+j/2%2] += code * code
+			}
+			if longest := slices.Max(squares); longest > math.MaxInt16 {
+				t.Fatalf("row %d: a group's product with itself is %d", i, longest)
+			}
+		}
+	})
+}
+
+func TestDense(t *testing.T) {
+	eachSet(t, func(t *testing.T, k *kernels, r *rand.Rand) {
+		for _, size := range []struct{ rows, in, out int }{{6, 128, 128}, {18, 384, 256}, {12, 1536, 128}} {
+			rows, in, out := size.rows, size.in, size.out
+			var weights, x []float32
+			for i := range out {
+				weights = append(weights, hardRow(r, in, i)...)
+			}
+			bias := normals(r, out, 1)
+			l := linear{in: in, panels: make([]byte, 0, out/panelOutputs*panelBytes(in))}
+			l.pack(k, weights, bias)
+			codes, scales := make([]uint8, rows*in), make([]float32, rows)
+			for i := range rows {
+				x = append(x, hardRow(r, in, i)...)
+				scales[i] = k.quantize(row(codes, i, in), row(x, i, in), make([]float32, in))
+			}
+			got, want := make([]float32, rows*out+guard), make([]float32, rows*out+guard)
+			k.dense(got[:rows*out], out, codes, in, scales, l.panels)
+			denseGo(want, out, codes, in, scales, l.panels)
+			agree(t, got, want, 2e-6)
+			for i := range rows * out {
+				a, b := row(x, i/out, in), row(weights, i%out, in)
+				exact, lengths := dot(a, b)+bias[i%out], math.Sqrt(float64(dot(a, a))*float64(dot(b, b)))
+				if float64(abs(got[i]-exact)) > 0.04*lengths+1e-6 {
+					t.Fatalf("%v: value %d is %v, but %v without rounding", size, i, got[i], exact)
+				}
+			}
+		}
+	})
+}
+
+func TestMultiply(t *testing.T) {
+	eachSet(t, func(t *testing.T, k *kernels, r *rand.Rand) {
+		for depth := 1; depth < 40; depth++ {
+			columns, stride := headSize*(1+depth%3), depth+r.IntN(5)
+			a, b := normals(r, tileRows*stride, 1), normals(r, depth*columns, 1)
+			factors := (*[tileRows]float32)(normals(r, tileRows, 1))
+			product := func(k *kernels) []float32 {
+				panels, dst := make([]float32, len(b)), make([]float32, tileRows*columns+guard)
+				for i, x := range b {
+					column := i % columns
+					panels[(column/k.width*depth+i/columns)*k.width+column%k.width] = x
+				}
+				k.multiply(dst, columns, a, stride, panels, depth, factors)
+				return dst
+			}
+			agree(t, product(k), product(&portable), 1e-5)
+		}
+	})
+}
+
+func TestSoftmax(t *testing.T) {
+	eachSet(t, func(t *testing.T, k *kernels, r *rand.Rand) {
+		for i := range 60 {
+			n := k.width * (1 + i%5)
+			got := normals(r, n+guard, []float64{0, 1, 10, 1000}[i%4])
+			got[r.IntN(n)] = -math.MaxFloat32
+			want := slices.Clone(got)
+			agree(t, []float32{k.softmax(got[:n]) / softmaxGo(want[:n])}, []float32{1}, 1e-4)
+			agree(t, got, want, 1e-4)
+		}
+	})
+}
+
+func TestGELU(t *testing.T) {
+	eachSet(t, func(t *testing.T, k *kernels, _ *rand.Rand) {
+		const n = 32 * sizeStep
+		got := make([]float32, n+guard)
+		for i := range got {
+			got[i] = float32(i-n/2) / 256
+		}
+		got[0], got[1] = -1e9, 1e9
+		want := slices.Clone(got)
+		k.gelu(got[:n])
+		geluGo(want[:n])
+		agree(t, got, want, 2.3e-4)
+	})
+}
+
+func TestAddNorm(t *testing.T) {
+	eachSet(t, func(t *testing.T, k *kernels, r *rand.Rand) {
+		for i := range 12 {
+			n, deviation := sizeStep*(1+i%3), []float64{0, 0.01, 1, 100}[i%4]
+			got, y, gain, bias := normals(r, n+guard, deviation), normals(r, n, deviation), normals(r, n, 1), normals(r, n, 1)
+			want := slices.Clone(got)
+			k.addNorm(got[:n], y, gain, bias, 1e-5)
+			addNormGo(want[:n], y, gain, bias, 1e-5)
+			agree(t, got, want, 1e-5)
+		}
+	})
+}
