@@ -1,0 +1,188 @@
+package markdown
+
+import (
+	"html"
+	"sort"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// block is the rendered text of one paragraph, row, heading or code block,
+// with a map back to the source.
+type block struct {
+	src   string
+	plain []byte // "\n" ends a sentence
+	runs  []run  // they tile plain
+	depth int    // how many inline elements are open
+}
+
+// run is a piece of plain and the source that it came from. If the two are of
+// one length, they match byte for byte.
+type run struct {
+	plain, src span
+	nested     bool // a cut here would split an inline element
+}
+
+func (b *block) reset() { b.plain, b.runs, b.depth = b.plain[:0], b.runs[:0], 0 }
+
+// add renders src[start:end] as text.
+func (b *block) add(text string, start, end int) {
+	if text == "" {
+		return
+	}
+	if n := len(b.runs); n > 0 {
+		last := &b.runs[n-1]
+		start = max(start, last.src.end)
+		end = max(start, end)
+		if start-last.src.end > maxGap {
+			b.runs = append(b.runs, run{span{len(b.plain), len(b.plain) + 1}, span{last.src.end, last.src.end}, true})
+			b.plain = append(b.plain, '\n')
+		}
+	}
+	b.runs = append(b.runs, run{span{len(b.plain), len(b.plain) + len(text)}, span{start, end}, b.depth > 0})
+	b.plain = append(b.plain, text...)
+}
+
+// literal renders src[start:end] as itself.
+func (b *block) literal(start, end int) {
+	if start < end {
+		b.add(b.src[start:end], start, end)
+	}
+}
+
+// whole renders src[start:end] as text that no sentence should end in.
+func (b *block) whole(text string, start, end int) {
+	b.depth++
+	b.add(text, start, end)
+	b.depth--
+}
+
+// entity renders the character reference at src[start:end], if one begins
+// there, and returns where it ends.
+func (b *block) entity(start, end int) int {
+	n := strings.IndexByte(b.src[start:min(end, start+34)], ';') + 1
+	ref := b.src[start : start+n]
+	text := html.UnescapeString(ref)
+	// HTML also reads a prefix, such as the "&not" of "&notes;". Markdown does not.
+	if text == ref || utf8.RuneCountInString(text) > 2 {
+		return start
+	}
+	b.whole(text, start, start+n)
+	return start + n
+}
+
+// cut finds the source of a break between plain[:end] and plain[start:]: where
+// the first sentence ends, and where the second starts. It is clean if it lies
+// outside all inline elements.
+func (b *block) cut(end, start int) (gap span, clean bool) {
+	first := sort.Search(len(b.runs), func(i int) bool { return b.runs[i].plain.end >= end })
+	last := first
+	for i := first; i < len(b.runs) && b.runs[i].plain.start <= start; i++ {
+		last = i
+		if r := b.runs[i]; !r.nested {
+			if !clean {
+				gap.start, clean = r.source(end), true
+			}
+			gap.end = r.source(start)
+		}
+	}
+	tight := span{b.runs[first].source(end), b.runs[last].source(start)}
+	if !clean {
+		return tight, false
+	}
+	if gap.start-tight.start > maxGap {
+		gap.start = tight.start
+	}
+	if tight.end-gap.end > maxGap {
+		gap.end = tight.end
+	}
+	return gap, true
+}
+
+// source turns an offset in plain into the nearest one in the run's source.
+func (r run) source(at int) int {
+	switch {
+	case at <= r.plain.start:
+		return r.src.start
+	case at >= r.plain.end:
+		return r.src.end
+	case r.plain.end-r.plain.start == r.src.end-r.src.start:
+		return r.src.start + at - r.plain.start
+	}
+	return r.src.start
+}
+
+// dropEncoded blanks the stretches of base64 in plain.
+func (b *block) dropEncoded() {
+	const least = 60 // a line of PEM has 64
+	p := b.plain
+	for i := least - 1; i < len(p); i += least {
+		if !isBase64(p[i]) {
+			continue
+		}
+		start, end := i, i
+		for start > 0 && isBase64(p[start-1]) {
+			start--
+		}
+		for end < len(p) && isBase64(p[end]) {
+			end++
+		}
+		if end-start >= least && looksEncoded(p[start:end]) {
+			if header := string(p[max(0, start-least):start]); strings.HasSuffix(header, ";base64,") && strings.Contains(header, "data:") {
+				start -= len(header) - strings.LastIndex(header, "data:")
+			}
+			for j := start; j < end; j++ {
+				p[j] = ' '
+			}
+			if end-start > maxGap {
+				p[start] = '\n'
+			}
+		}
+		i = end
+	}
+}
+
+func isBase64(c byte) bool { return isAlnum(c) || c == '+' || c == '/' || c == '=' }
+
+// looksEncoded tells base64, of which about 40% is capitals, from a long
+// path, identifier or hash.
+func looksEncoded(word []byte) bool {
+	upper, lower := 0, 0
+	for _, c := range word {
+		if 'A' <= c && c <= 'Z' {
+			upper++
+		} else if 'a' <= c && c <= 'z' {
+			lower++
+		}
+	}
+	return upper*4 > len(word) && (lower > 0 || len(word) > maxGap)
+}
+
+func isAlnum(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' }
+
+// squeeze trims s, and turns each stretch of white space into one space.
+func squeeze(s string) string {
+	s = strings.TrimSpace(s)
+	for i := 0; i < len(s); i++ {
+		if c := s[i]; c < ' ' || c == ' ' && s[i+1] == ' ' || c == 0xC2 && strings.HasPrefix(s[i:], "\u00a0") {
+			return strings.Join(strings.Fields(s), " ")
+		}
+	}
+	return s
+}
+
+// trim returns at without the white space at either end of s[at.start:at.end].
+func trim(s string, at span) span {
+	at.end = at.start + len(strings.TrimRightFunc(s[at.start:at.end], unicode.IsSpace))
+	at.start = at.end - len(strings.TrimLeftFunc(s[at.start:at.end], unicode.IsSpace))
+	return at
+}
+
+// shorten cuts s to at most n bytes of whole characters.
+func shorten(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	return strings.ToValidUTF8(s[:n], "")
+}
