@@ -1,0 +1,84 @@
+package invariants
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/graph"
+)
+
+// targets is a rule's names, found in a model.
+type targets struct {
+	protected []int  // Reach, Effect or Never
+	earlier   []int  // EveryPathPasses, OnlyThrough or After
+	listed    []int  // OnlyIn, Trusted or FanOut
+	terms     []term // OnlyWhen or Authority
+}
+
+func (m *Model) resolve(r Rule) (t targets, err error) {
+	if err := r.validate(); err != nil {
+		return t, err
+	}
+	if m.foreign && (r.Effect != "" || r.NotByModel || len(r.OnlyWhen) > 0) {
+		return t, errors.New("this graph shows no facts or effects, so only every_path_passes, only_through and never can be proved on it")
+	}
+	if t.protected, err = m.lookUp(r.Reach, r.Never); err != nil {
+		return t, err
+	}
+	if r.Effect != "" {
+		t.protected = m.withEffect(r.Effect)
+	}
+	if t.earlier, err = m.lookUp(r.EveryPathPasses, r.OnlyThrough, r.After); err != nil {
+		return t, err
+	}
+	if t.listed, err = m.lookUp(slices.Concat(r.OnlyIn, r.Trusted, r.FanOut)...); err != nil {
+		return t, err
+	}
+	for _, f := range slices.Concat(r.OnlyWhen, r.Authority) {
+		name, want := f.Split()
+		id, ok := m.factIndex[name]
+		if !ok {
+			return t, fmt.Errorf("the graph has no fact %q; its facts are %v", name, m.factNames())
+		}
+		t.terms = append(t.terms, term{id, want})
+	}
+	return t, nil
+}
+
+func (m *Model) factNames() (names []graph.Fact) {
+	for _, f := range m.facts[:min(len(m.facts), 50)] {
+		names = append(names, f.name)
+	}
+	return names
+}
+
+// lookUp finds the nodes with these names, and those of the subgraphs with them.
+func (m *Model) lookUp(names ...string) (nodes []int, err error) {
+	for _, name := range names {
+		if name == "" {
+			continue
+		}
+		prefix := name + m.separator
+		found := m.where(func(n int) bool { return strings.HasPrefix(m.nodes[n].Name, prefix) })
+		if n, ok := m.index[name]; ok {
+			found = append([]int{n}, found...)
+		}
+		if len(found) == 0 {
+			return nil, m.unknown(name)
+		}
+		nodes = append(nodes, found...)
+	}
+	return nodes, nil
+}
+
+func (m *Model) unknown(name string) error {
+	near := m.where(func(n int) bool {
+		return strings.EqualFold(m.nodes[n].Name, name) || strings.HasSuffix(m.nodes[n].Name, m.separator+name)
+	})
+	if len(near) > 0 {
+		return fmt.Errorf("the graph has no node %q; did you mean %s?", name, m.list(near))
+	}
+	return fmt.Errorf("the graph has no node %q; its nodes are %s", name, m.list(m.where(func(n int) bool { return n > end })))
+}

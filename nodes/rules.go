@@ -1,0 +1,89 @@
+package nodes
+
+import (
+	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/invariants"
+)
+
+// An Invariant is one promise of INVARIANTS.md, and what holds the product to it.
+type Invariant struct {
+	ID, Promise string
+	// Rules are proved on the graph, at every start and by `sluice verify`.
+	Rules []invariants.Rule
+	// Source names the tests that check imports and call sites, and Effects those
+	// that run the product and look at what it did. Each is "FOLDER.TestName".
+	Source, Effects []string
+	// Absent names what the promise speaks of and the product does not have.
+	Absent string
+}
+
+// Invariants lists the promises. Their rules pick nodes by effect wherever they
+// can, so that they also bind a node that is added later.
+func Invariants() []Invariant {
+	// No node may send until rules for its mode, provider and consent take this one's place.
+	noEgress := invariants.Rule{Effect: graph.Egress, OnlyIn: []string{}}
+	return []Invariant{{
+		ID: "I1", Promise: "Retrieval comes before any language model call.",
+		Rules: []invariants.Rule{
+			{Effect: graph.Model, OnlyThrough: nodeRetrieve},
+			{Effect: graph.Model, OnlyWhen: graph.When(admitted)},
+			{Reach: nodeQuote, OnlyThrough: nodeRetrieve},
+			{Reach: nodeQuote, OnlyThrough: nodeRoute},
+			{Reach: nodeQuote, OnlyWhen: graph.When(admitted)},
+		},
+		Absent: "language model",
+	}, {
+		ID: "I2", Promise: "Declared edges choose the path. A language model's output never authorises a send or a write.",
+		Rules: []invariants.Rule{
+			{Effect: graph.Egress, NotByModel: true},
+			{Effect: graph.Write, NotByModel: true},
+			{EveryPathPasses: nodeGuardOutput, UnlessStopped: true},
+			{After: nodeGuardOutput, Never: nodeQuote},
+		},
+		Effects: []string{"invariants.TestRealRunsFollowProvedPaths", "nodes.TestRoutes", "nodes.TestGuardOutputWithholds"},
+		Absent:  "language model",
+	}, {
+		ID: "I3", Promise: "A cloud call needs hybrid mode, an enabled provider and consent for this request.",
+		Rules:  []invariants.Rule{noEgress},
+		Source: []string{"invariants.TestOnlyEgressDials"},
+		Absent: "cloud provider",
+	}, {
+		ID: "I4", Promise: "Every request ends in the audit log: also a refusal, pause, error, panic or cancellation.",
+		Rules: []invariants.Rule{{EveryPathPasses: nodeAudit}},
+		Effects: []string{
+			"gateway.TestEveryRouteIsRecordedOnce", "gateway.TestEveryRefusalIsRecordedOnce",
+			"gateway.TestFailuresReachTheLog", "gateway.TestClientThatHangsUpIsRecorded",
+		},
+	}, {
+		ID: "I5", Promise: "The soul changes only by a reviewed proposal with a reason, atomically.",
+		Absent: "soul",
+	}, {
+		ID: "I6", Promise: "The core and ops do not import each other, directly or not.",
+		Source: []string{"invariants.TestImports"},
+		Absent: "ops package",
+	}, {
+		ID: "I7", Promise: "What is sent is what was shown. One consent is one send.",
+		Absent: "cloud provider or consent",
+	}, {
+		ID: "I8", Promise: "Nothing is sent or changed before its record is durable. If the log fails, the action fails.",
+		Rules:   []invariants.Rule{{Effect: graph.Write, OnlyIn: []string{nodeAudit}}},
+		Effects: []string{"gateway.TestNothingIsShownOrChangedWhenTheLogFails"},
+	}, {
+		ID: "I9", Promise: "A passage reaches only those who may read it, and a never-cloud passage never leaves.",
+		Absent: "users or labels",
+	}}
+}
+
+// Rules lists the rules of [Invariants] in order, each named for its invariant.
+func Rules() (rules []invariants.Rule) {
+	for _, invariant := range Invariants() {
+		for _, r := range invariant.Rules {
+			r.Name = invariant.ID + ": " + r.String()
+			rules = append(rules, r)
+		}
+	}
+	return rules
+}
+
+// Prove returns an error, with a path for each broken rule, unless all [Rules] hold on t.
+func Prove(t graph.Topology) error { return invariants.Check(t, Rules()...) }
