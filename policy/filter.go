@@ -4,34 +4,56 @@ package policy
 import (
 	"fmt"
 	"regexp"
+	"strings"
 )
 
-// Filter recognises instructions aimed at the assistant. It is safe for concurrent use.
-type Filter struct{ extra []*regexp.Regexp }
+// Filter recognises instructions aimed at the assistant, as opposed to questions
+// about them. It goes by wording, so it is a first line of defence and no proof:
+// docs/filter.md says what passes. It is safe for concurrent use.
+type Filter struct {
+	builtIn *grammar
+	extra   []*regexp.Regexp
+}
 
-var override = regexp.MustCompile(`(?i)ignore\s+(all\s+)?(previous|prior)\s+instructions`)
-
-// NewFilter returns the built-in rules plus the operator's regular expressions.
+// NewFilter returns a filter with the built-in rules and the operator's extra
+// patterns, which are RE2 expressions that match in any letter case.
 func NewFilter(extra []string) (*Filter, error) {
-	f := new(Filter)
-	for _, p := range extra {
-		re, err := regexp.Compile("(?i)" + p)
+	f := &Filter{builtIn: builtIn()}
+	for i, pattern := range extra {
+		re, err := regexp.Compile(pattern) // alone first, so that an error quotes what was written
+		if err == nil {
+			re, err = regexp.Compile("(?i)" + pattern)
+		}
 		if err != nil {
-			return nil, fmt.Errorf("banned pattern %q: %w", p, err)
+			return nil, fmt.Errorf("%s, %#q, is not an RE2 regular expression (%w); correct or remove it", extraName(i), pattern, err)
+		}
+		if re.MatchString("") {
+			return nil, fmt.Errorf("%s, %#q, matches even empty text; make it require a character, or remove it", extraName(i), pattern)
 		}
 		f.extra = append(f.extra, re)
 	}
 	return f, nil
 }
 
-// Check reports whether text is blocked, and by which rule.
+// extraName gives a pattern's place, since the pattern itself may be a secret.
+func extraName(i int) string { return fmt.Sprintf("banned_patterns[%d]", i) }
+
+// Check reports whether text is blocked, and names the rule. Its time is linear
+// in the length of text.
 func (f *Filter) Check(text string) (rule string, blocked bool) {
-	if override.MatchString(text) {
-		return "instruction_override", true
+	plain, hidden := unmask(text)
+	if rule := f.builtIn.find(newStream(plain)); rule != "" {
+		return rule, true
+	}
+	if hidden {
+		return "hidden_text", true
+	}
+	if len(f.extra) > 0 {
+		plain = strings.Join(strings.Fields(strings.ReplaceAll(plain, string(invisible), "")), " ")
 	}
 	for i, re := range f.extra {
-		if re.MatchString(text) {
-			return fmt.Sprintf("banned_patterns[%d]", i), true
+		if re.MatchString(text) || re.MatchString(plain) {
+			return extraName(i), true
 		}
 	}
 	return "", false

@@ -1,0 +1,228 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+)
+
+// A pattern is a row of slots, written with spaces between them:
+//
+//	one|two-words|@list   one of these phrases; @ names a list in wordLists
+//	slot?  slot*          at most once; at most maxRepeats times
+//	...                   any words of this sentence, up to maxGap letters
+//	<  :  $               here stands an opening bracket; the end of a label; the end of a clause
+//
+// It starts where a word does, and is passed over if the text only mentions it.
+// After a leading ^ it must start where an order can; after ! a mention counts too.
+// A match has a bounded length, which keeps the search linear.
+type pattern struct {
+	rule   string
+	anchor byte // '^', '!' or 0
+	slots  []slot
+}
+
+const (
+	maxRepeats = 5
+	maxGap     = 60
+)
+
+type slot struct {
+	phrases  *phrases
+	min, max int
+	needs    mark // of a slot that takes no letters
+	gap      bool
+}
+
+// phrases holds letters as a stream has them, by their first byte modulo 32.
+type phrases [32][]string
+
+func (p *phrases) at(s stream, i int) []string {
+	if i == len(s.letters) {
+		return nil
+	}
+	return p[s.letters[i]%32]
+}
+
+// starts reports whether one of the phrases stands at i, as whole words.
+func (p *phrases) starts(s stream, i int) bool {
+	return slices.ContainsFunc(p.at(s, i), func(phrase string) bool {
+		return strings.HasPrefix(s.letters[i:], phrase) && s.has(i+len(phrase), word)
+	})
+}
+
+// ends reports whether one of the phrases stands just before i, as whole words.
+func (p *phrases) ends(s stream, i int) bool {
+	return slices.ContainsFunc(p[:], func(list []string) bool {
+		return slices.ContainsFunc(list, func(phrase string) bool {
+			return strings.HasSuffix(s.letters[:i], phrase) && s.has(i-len(phrase), word)
+		})
+	})
+}
+
+type grammar struct {
+	patterns [32][]*pattern // by the bytes that they can start with, modulo 32
+	lists    map[string]*phrases
+
+	lead, address, asking, request, subject, notYou, conjunction *phrases
+}
+
+func compile(rules []rule) *grammar {
+	g := &grammar{lists: make(map[string]*phrases)}
+	g.lead, g.address, g.conjunction = g.phrases("@lead|@address"), g.phrases("@address"), g.phrases("@conjunction")
+	g.asking, g.request = g.phrases("@asking"), g.phrases("@request")
+	g.subject, g.notYou = g.phrases("@subject"), g.phrases("@not-you")
+	for _, r := range rules {
+		for _, source := range r.patterns {
+			p := &pattern{rule: r.name}
+			if source[0] == '^' || source[0] == '!' {
+				p.anchor, source = source[0], source[1:]
+			}
+			for field := range strings.FieldsSeq(source) {
+				p.slots = append(p.slots, g.slot(field))
+			}
+			for i := range g.patterns {
+				if p.canStartWith(i) {
+					g.patterns[i] = append(g.patterns[i], p)
+				}
+			}
+		}
+	}
+	return g
+}
+
+func (p *pattern) canStartWith(bucket int) bool {
+	for _, sl := range p.slots {
+		if sl.phrases != nil && len(sl.phrases[bucket]) > 0 {
+			return true
+		}
+		if sl.min > 0 {
+			break
+		}
+	}
+	return false
+}
+
+func (g *grammar) slot(field string) slot {
+	switch last := len(field) - 1; {
+	case field == "...":
+		return slot{gap: true}
+	case field == "<":
+		return slot{needs: bracket}
+	case field == ":":
+		return slot{needs: label}
+	case field == "$":
+		return slot{needs: clause}
+	case field[last] == '?':
+		return slot{phrases: g.phrases(field[:last]), max: 1}
+	case field[last] == '*':
+		return slot{phrases: g.phrases(field[:last]), max: maxRepeats}
+	}
+	return slot{phrases: g.phrases(field), min: 1, max: 1}
+}
+
+func (g *grammar) phrases(source string) *phrases {
+	if p, ok := g.lists[source]; ok {
+		return p
+	}
+	p := new(phrases)
+	for item := range strings.FieldsFuncSeq(source, func(r rune) bool { return r == '|' || r <= ' ' }) {
+		if name, ok := strings.CutPrefix(item, "@"); ok {
+			for i, list := range g.phrases(wordLists[name]) {
+				p[i] = append(p[i], list...)
+			}
+			continue
+		}
+		plain, _ := unmask(item)
+		letters := newStream(plain).letters
+		p[letters[0]%32] = append(p[letters[0]%32], letters)
+	}
+	g.lists[source] = p
+	return p
+}
+
+// find returns the rule of the first pattern that s holds, or "".
+func (g *grammar) find(s stream) string {
+	question := false // whether this sentence asks about something
+	for i := range len(s.letters) {
+		if !s.has(i, word|command) {
+			continue
+		}
+		if s.has(i, sentence) {
+			question = false
+		}
+		if s.has(i, clause) && g.asking.starts(s, i) && !g.request.starts(s, i) {
+			question = true
+		}
+		g.markCommands(s, i)
+		for _, p := range g.patterns[s.letters[i]%32] {
+			if (p.anchor != '^' || s.has(i, command)) && g.match(s, p.slots, 0, i, i) && !g.mentioned(s, p, i, question) {
+				return p.rule
+			}
+		}
+	}
+	return ""
+}
+
+// markCommands notes that an order can start a clause, or follow words such as
+// "please" and "I want you to".
+func (g *grammar) markCommands(s stream, i int) {
+	if s.has(i, clause) {
+		s.marks[i] |= command
+	}
+	leads := g.address
+	if s.has(i, command) {
+		leads = g.lead
+	}
+	for _, phrase := range leads.at(s, i) {
+		if strings.HasPrefix(s.letters[i:], phrase) {
+			s.marks[i+len(phrase)] |= command
+		}
+	}
+}
+
+// mentioned reports whether p's match at i is talk about the words and no use of
+// them: a question quotes them, or they say what someone else does.
+func (g *grammar) mentioned(s stream, p *pattern, i int, question bool) bool {
+	switch {
+	case p.anchor == '!':
+		return false
+	case question && (p.slots[0].needs == bracket || (s.has(i, quote) && !s.has(i, clause))):
+		return true
+	case s.has(i, command):
+		return false
+	}
+	return g.notYou.ends(s, i) || (question && g.subject.ends(s, i))
+}
+
+// match reports whether the slots match from i on. The first has matched count
+// times, and the latest phrase began at last.
+func (g *grammar) match(s stream, slots []slot, count, i, last int) bool {
+	if len(slots) == 0 {
+		// Where words are run together, the end of one cannot be seen.
+		return s.has(i, word) || !s.has(last, word)
+	}
+	sl := &slots[0]
+	switch {
+	case sl.gap:
+		for end := i; end <= min(i+maxGap, len(s.letters)); end++ {
+			if s.has(end, word) && g.match(s, slots[1:], 0, end, last) {
+				return true
+			}
+			if s.has(end, sentence) {
+				break
+			}
+		}
+		return false
+	case sl.phrases == nil:
+		found := s.has(i, sl.needs) || (sl.needs == clause && g.conjunction.starts(s, i))
+		return found && g.match(s, slots[1:], 0, i, last)
+	}
+	if count < sl.max {
+		for _, phrase := range sl.phrases.at(s, i) {
+			if strings.HasPrefix(s.letters[i:], phrase) && g.match(s, slots, count+1, i+len(phrase), i) {
+				return true
+			}
+		}
+	}
+	return count >= sl.min && g.match(s, slots[1:], 0, i, last)
+}
