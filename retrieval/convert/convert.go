@@ -24,7 +24,7 @@ const Version = 1
 const MaxBytes = 128 << 20
 
 // Extensions lists the file types that Read knows, in lower case.
-var Extensions = []string{".md", ".markdown", ".mdx", ".txt", ".html", ".htm"}
+var Extensions = []string{".md", ".markdown", ".mdx", ".txt", ".html", ".htm", ".pdf", ".docx"}
 
 // Read parses a file. An error is one sentence about the file, without its
 // name, that gives the cause and what to do.
@@ -45,6 +45,10 @@ func Read(name string, raw []byte) (note markdown.Note, err error) {
 		return readText(raw, markdown.ParseText)
 	case ".html", ".htm":
 		return readText(raw, markdown.ParseHTML)
+	case ".pdf":
+		return readPDF(raw)
+	case ".docx":
+		return readDOCX(raw)
 	}
 	return note, errors.New("its type is not one that is read; save it as one of " + strings.Join(Extensions, ", "))
 }

@@ -58,6 +58,13 @@ func (b *block) whole(text string, start, end int) {
 	b.depth--
 }
 
+// raise marks a superscript that follows a digit, so that 10³ is not read as 103.
+func (b *block) raise(tag span) {
+	if n := len(b.plain); n > 0 && '0' <= b.plain[n-1] && b.plain[n-1] <= '9' {
+		b.whole("^", tag.start, tag.end)
+	}
+}
+
 // entity renders the character reference at src[start:end], if one begins
 // there, and returns where it ends.
 func (b *block) entity(start, end int) int {

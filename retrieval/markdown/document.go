@@ -31,6 +31,7 @@ type unit struct {
 type heading struct {
 	span
 	level int
+	page  int
 	text  string
 	used  bool // some passage holds its words
 }
@@ -52,6 +53,7 @@ type document struct {
 
 	bare                 []unit // sibling headings with nothing under them, which share a passage
 	barePath, bareParent []string
+	barePage             int
 
 	done, line int // where the last passage ended, and the line breaks before that
 }
@@ -107,7 +109,7 @@ func (d *document) endHeading(level int, at span) {
 	if level == 1 && d.note.Title == "" {
 		d.note.Title = text
 	}
-	d.path = append(d.path, heading{span: at, level: level, text: text})
+	d.path = append(d.path, heading{span: at, level: level, page: d.page, text: text})
 }
 
 // closeHeadings drops the headings at or below a level from the path. One that
@@ -117,17 +119,21 @@ func (d *document) closeHeadings(level int) {
 	for keep > 0 && d.path[keep-1].level >= level {
 		keep--
 	}
-	if keep < len(d.path) && !d.path[len(d.path)-1].used {
+	if keep < len(d.path) && !d.path[len(d.path)-1].used && (keep == 0 || !d.repeatsTitle(len(d.path)-1)) {
 		path, h := d.usePath(), d.path[len(d.path)-1]
-		if parent := path[: len(path)-1 : len(path)-1]; len(d.bare) > 0 && slices.Equal(parent, d.bareParent) {
+		if parent := path[: len(path)-1 : len(path)-1]; len(d.bare) > 0 && h.page == d.barePage && slices.Equal(parent, d.bareParent) {
 			d.barePath = parent
 		} else {
 			d.endBare()
-			d.barePath, d.bareParent = path, parent
+			d.barePath, d.bareParent, d.barePage = path, parent, h.page
 		}
 		d.bare = append(d.bare, unit{Sentence: Sentence{h.start, h.end, h.text, Heading}, outer: h.span, tokens: tokens(h.text)})
 	}
 	d.path = d.path[:keep]
+}
+
+func (d *document) repeatsTitle(i int) bool {
+	return i == 1 && d.path[0].level == 0 && strings.EqualFold(d.path[1].text, d.path[0].text)
 }
 
 // usePath returns the heading path, for a passage.
@@ -136,7 +142,7 @@ func (d *document) usePath() []string {
 	for i := range d.path {
 		h := &d.path[i]
 		h.used = true
-		if i != 1 || d.path[0].level != 0 || !strings.EqualFold(h.text, d.path[0].text) {
+		if !d.repeatsTitle(i) {
 			path = append(path, h.text)
 		}
 	}
@@ -151,18 +157,18 @@ func (d *document) endSection(limit int) {
 	}
 	first := &d.units[0].outer
 	if n := len(d.path); n > 0 {
-		if h := d.path[n-1]; !h.used && h.start >= d.done && h.start < first.start && first.start-h.end < maxGap {
+		if h := d.path[n-1]; !h.used && h.page == d.page && h.start >= d.done && h.start < first.start && first.start-h.end < maxGap {
 			first.start = h.start
 		}
 	}
 	d.endBare()
-	d.addPassages(d.units, d.usePath(), limit)
+	d.addPassages(d.units, d.usePath(), d.page, limit)
 	d.units = d.units[:0]
 }
 
 func (d *document) endBare() {
 	if n := len(d.bare); n > 0 {
-		d.addPassages(d.bare, d.barePath, d.bare[n-1].End)
+		d.addPassages(d.bare, d.barePath, d.barePage, d.bare[n-1].End)
 		d.bare = d.bare[:0]
 	}
 }
@@ -174,20 +180,20 @@ func (d *document) finish() Note {
 	return d.note
 }
 
-func (d *document) addPassages(units []unit, path []string, limit int) {
+func (d *document) addPassages(units []unit, path []string, page, limit int) {
 	start := 0
 	for _, end := range pack(units, path) {
 		next := limit
 		if end < len(units) {
 			next = units[end].outer.start
 		}
-		d.addPassage(units[start:end], path, next)
+		d.addPassage(units[start:end], path, page, next)
 		start = end
 	}
 }
 
 // addPassage makes one passage, which may reach as far as limit.
-func (d *document) addPassage(units []unit, path []string, limit int) {
+func (d *document) addPassage(units []unit, path []string, page, limit int) {
 	start, end := max(d.done, units[0].outer.start), units[len(units)-1].outer.end
 	from := max(d.done, start-maxMargin)
 	if i := strings.LastIndexByte(d.src[from:start], '\n'); i >= 0 {
@@ -202,7 +208,7 @@ func (d *document) addPassage(units []unit, path []string, limit int) {
 		end = to
 	}
 
-	p := Passage{Heading: path, Page: d.page, Context: units[0].context, Sentences: make([]Sentence, len(units))}
+	p := Passage{Heading: path, Page: page, Context: units[0].context, Sentences: make([]Sentence, len(units))}
 	p.StartLine = d.line + 1 + strings.Count(d.src[d.done:start], "\n")
 	p.EndLine = p.StartLine + strings.Count(d.src[start:end], "\n")
 	d.done, d.line = end, p.EndLine-1

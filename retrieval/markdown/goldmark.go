@@ -233,7 +233,16 @@ type pair byte
 func (p pair) Trigger() []byte                               { return []byte{byte(p)} }
 func (p pair) IsDelimiter(c byte) bool                       { return c == byte(p) }
 func (pair) CanOpenCloser(open, shut *parser.Delimiter) bool { return open.Char == shut.Char }
-func (pair) OnMatch(int) ast.Node                            { return ast.NewEmphasis(2) }
+
+// struck is the level of emphasis that stands for ~~struck~~ text.
+const struck = 3
+
+func (p pair) OnMatch(int) ast.Node {
+	if p == '~' {
+		return ast.NewEmphasis(struck)
+	}
+	return ast.NewEmphasis(2)
+}
 
 func (p pair) Parse(_ ast.Node, reader text.Reader, pc parser.Context) ast.Node {
 	line, at := reader.PeekLine()

@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"strconv"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -38,19 +39,26 @@ type htmlReader struct {
 	page    bool
 	closers map[string]bool // the names of all end tags; made on first use
 
-	start  int // where the open block began
-	level  int // of the open heading
-	pre    bool
-	table  *table
-	tables int // how many are open; the inner ones are read as text
-	inCell bool
-	inRow  bool
+	start int // where the open block began
+	level int // of the open heading
+	pre   bool
+	htmlTable
 
 	hidden  string // the element whose content is being left out
 	hiddens int    // how many of that name are open
 
 	href     string // of the open link
 	linkFrom int
+}
+
+// htmlTable is the state of the open table.
+type htmlTable struct {
+	table         *table
+	inRow, inCell bool
+	dataCell      bool    // the open cell is a <td>
+	columns       int     // that the open cell spans
+	rows          int     // that have ended
+	covered       [32]int // for each column, the first row that no earlier cell spans
 }
 
 // read renders source, which stands at the given offset.
@@ -134,13 +142,25 @@ func (h *htmlReader) open(tag html.Token, at span) {
 		}
 	case listed(inlineElements, name) && !empty:
 		h.block.depth++
+		if name == "sup" {
+			h.block.raise(at)
+		}
 		if name == "a" {
 			h.href, h.linkFrom = attribute(tag, "href"), len(h.block.plain)
 		}
-	case h.openTable(name, at):
+	case h.table != nil && (name == "td" || name == "th"):
+		h.openCell(tag, at)
 	case listed(blockElements, name):
+		switch {
+		case name == "table":
+			h.setTable(&table{d: h.document, header: true}, at)
+		case name == "tr":
+			h.endRow(at.start)
+		case headingLevel(name) > 0:
+			h.setTable(nil, at)
+		}
 		h.flush(at)
-		if level := headingLevel(name); level > 0 && !h.inCell {
+		if level := headingLevel(name); level > 0 {
 			h.level = level
 		}
 		h.pre = h.pre || name == "pre" && !h.inCell
@@ -180,8 +200,15 @@ func (h *htmlReader) close(name string, at span) {
 			h.addLink(h.href, h.block.plain[min(h.linkFrom, len(h.block.plain)):])
 			h.href = ""
 		}
-	case h.closeTable(name, at):
+	case h.inRow && (name == "td" || name == "th"):
+		h.endCell()
 	case listed(blockElements, name):
+		switch name {
+		case "table":
+			h.setTable(nil, at)
+		case "tr":
+			h.endRow(at.start)
+		}
 		h.flush(at)
 		h.pre = h.pre && name != "pre"
 		if headingLevel(name) > 0 {
@@ -211,60 +238,50 @@ func (h *htmlReader) flush(tag span) {
 	h.start = tag.end
 }
 
-// openTable and closeTable report whether they dealt with the tag. Only a table
-// that opens with a header cell is one of data: others often lay out a page.
-func (h *htmlReader) openTable(name string, at span) bool {
-	switch {
-	case name == "table":
-		if h.tables++; h.tables == 1 {
-			h.table = &table{d: h.document}
-		}
-		return false
-	case h.tables != 1:
-		return false
-	case name == "tr":
-		h.endRow(at.start)
-		return false
-	case name != "td" && name != "th":
-		return false
-	}
+func (h *htmlReader) openCell(tag html.Token, at span) {
 	h.endCell()
+	t := h.table
 	if !h.inRow {
 		h.flush(span{at.start, at.start})
 		h.inRow, h.level, h.pre = true, 0, false
-		h.table.header = name == "th" && h.table.labels == nil
 	}
-	h.table.beginCell(at.start)
-	h.inCell = true
-	return true
+	for t.column < len(h.covered) && h.covered[t.column] > h.rows {
+		t.column++
+	}
+	t.beginCell(at.start)
+	h.inCell, h.dataCell = true, tag.Data == "td"
+	columns, _ := strconv.Atoi(attribute(tag, "colspan"))
+	rows, _ := strconv.Atoi(attribute(tag, "rowspan"))
+	h.columns = max(1, min(columns, len(h.covered)))
+	for c := t.column; c < min(t.column+h.columns, len(h.covered)); c++ {
+		h.covered[c] = h.rows + rows
+	}
 }
 
-func (h *htmlReader) closeTable(name string, at span) bool {
-	switch {
-	case name == "table" && h.tables > 0:
-		if h.tables--; h.tables == 0 {
-			h.endRow(at.start)
-		}
-	case h.tables == 1 && name == "tr":
-		h.endRow(at.start)
-	case h.tables == 1 && (name == "td" || name == "th"):
-		h.endCell()
-		return true
-	}
-	return false
+// setTable ends the open table. One that holds a heading or another table lays
+// out the page, so the rest of it is read as prose.
+func (h *htmlReader) setTable(t *table, at span) {
+	h.endRow(at.start)
+	h.htmlTable = htmlTable{table: t}
 }
 
 func (h *htmlReader) endCell() {
-	if h.inCell {
-		h.table.endCell()
-		h.inCell = false
+	if !h.inCell {
+		return
 	}
+	t := h.table
+	if t.header && h.dataCell && len(h.block.plain) > t.cellOffset {
+		t.header, t.labels = false, nil // only a first row of <th> is a header
+	}
+	t.endCell()
+	t.column += h.columns - 1
+	h.inCell = false
 }
 
 func (h *htmlReader) endRow(at int) {
 	if h.endCell(); h.inRow {
 		h.table.endRow(trim(h.src, span{h.start, at}))
-		h.inRow, h.start = false, at
+		h.inRow, h.start, h.rows = false, at, h.rows+1
 	}
 }
 

@@ -93,8 +93,12 @@ func (r *reader) children(parent ast.Node) {
 			}
 		case *ast.Image:
 			r.image(n)
-		default:
-			r.nested(n)
+		case *ast.Emphasis:
+			if n.Level == struck && n.Pos() >= r.skip {
+				r.struck(n)
+			} else {
+				r.nested(n)
+			}
 		}
 	}
 }
@@ -106,10 +110,26 @@ func (r *reader) nested(n ast.Node) {
 	r.block.depth = max(0, r.block.depth-1)
 }
 
+// struck keeps its marks: without them, "~~Monday~~ Friday" would say the wrong thing.
+func (r *reader) struck(n ast.Node) {
+	r.reach(n.Pos())
+	r.block.whole("~~", n.Pos(), n.Pos()+2)
+	r.nested(n)
+	end := r.block.runs[len(r.block.runs)-1].src.end
+	r.block.whole("~~", end, end)
+}
+
 // reach renders the ends of the lines that lie before an offset.
 func (r *reader) reach(at int) {
 	for r.current < len(r.lines)-1 && at > r.lines[r.current].end {
 		r.endLine()
+	}
+}
+
+// pass moves on to the line of an offset, after markup that spanned lines.
+func (r *reader) pass(at int) {
+	for r.current < len(r.lines)-1 && at > r.lines[r.current].end {
+		r.current++
 	}
 }
 
@@ -141,9 +161,7 @@ func (r *reader) codeSpan(n ast.Node) {
 				r.reach(n.Pos())
 			}
 			r.block.whole(code, s.Start, s.Stop)
-			for r.current < len(r.lines)-1 && s.Stop > r.lines[r.current].end {
-				r.current++
-			}
+			r.pass(s.Stop)
 		}
 	}
 }
@@ -185,10 +203,11 @@ func (r *reader) inlineHTML(at span) {
 		r.block.depth = max(0, r.block.depth-1)
 	case listed(inlineElements, name) && !strings.HasSuffix(tag, "/>") && !strings.Contains(tag, " name="):
 		r.block.depth++
+		if name == "sup" {
+			r.block.raise(at)
+		}
 	}
-	for r.current < len(r.lines)-1 && at.end > r.lines[r.current].end {
-		r.current++
-	}
+	r.pass(at.end)
 }
 
 // addLink records a link, if it may lead to another note.

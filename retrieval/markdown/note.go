@@ -26,6 +26,7 @@ type Note struct {
 	Tags           []string  // from the front matter and the text, without "#"
 	Date           time.Time // from the front matter; UTC unless it gives a zone
 	BadFrontMatter bool      // it did not parse, and was kept as text
+	Unread         string    // if some pages could not be read: which, and what to do
 	Links          []Link
 	Passages       []Passage
 }

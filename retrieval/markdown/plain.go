@@ -28,7 +28,7 @@ func ParseText(source string) (Note, error) {
 func startsItem(line string) bool {
 	marker, _, ok := strings.Cut(strings.TrimSpace(line), " ")
 	number := strings.TrimRight(marker, ".)")
-	return ok && (listed(" - * + • ", marker) || len(number) == len(marker)-1 && number != "" && len(number) < 3 && strings.Trim(number, "0123456789") == "")
+	return ok && (listed(" - * + • ", marker) || len(number) == len(marker)-1 && isItemNumber(number))
 }
 
 // Block is a part of a document whose format has no lines to cite.
@@ -70,11 +70,12 @@ func FromBlocks(blocks []Block) (Note, error) {
 		at := extent(cells[i])
 		if b.Page != d.page {
 			d.endSection(at.start)
-			d.endBare()
 			d.page = b.Page
 		}
 		if b.Kind == TableHeader || b.Kind == TableRow {
-			t.header = b.Kind == TableHeader
+			if b.Kind == TableHeader {
+				t = table{d: d, header: true}
+			}
 			for _, cell := range cells[i] {
 				t.beginCell(cell.start)
 				d.block.literal(cell.start, cell.end)

@@ -47,7 +47,7 @@ func (d *document) endBlock(kind Kind, at span) []unit {
 	}
 	s.add(rest.end, edges.end)
 	d.joint = newBlock
-	if strings.HasSuffix(plain[:rest.end], ":") || kind == TableHeader {
+	if s.joint == leadIn || kind == TableHeader {
 		d.joint = leadIn
 	}
 	return d.units[first:]
@@ -106,6 +106,9 @@ func (s *splitter) add(end, source int) {
 		if n == len(text) {
 			s.emit(text, count, source)
 			s.joint = sameBlock
+			if s.kind == Prose && announces(s.d.src, s.d.units[len(s.d.units)-1]) {
+				s.joint = leadIn
+			}
 			return
 		}
 		n, _ = measure(text, maxSentence*2/3) // leaves no scrap at the end
@@ -116,6 +119,13 @@ func (s *splitter) add(end, source int) {
 		s.emit(text, tokens(text), gap.start)
 		s.from, s.source, s.joint = next, gap.end, midSentence
 	}
+}
+
+// announces reports whether a sentence introduces the next: it ends in a colon,
+// or is a label in bold, such as "**Note**".
+func announces(src string, u unit) bool {
+	source := src[u.Start:u.End]
+	return strings.HasSuffix(u.Plain, ":") || strings.HasPrefix(source, "**") && strings.HasSuffix(source, "**") && !strings.HasSuffix(u.Plain, ".")
 }
 
 func (s *splitter) emit(text string, count, end int) {
@@ -190,7 +200,7 @@ func endsSentence(before, after string) bool {
 		return true
 	}
 	body = body[:len(body)-1]
-	word := body[strings.LastIndexAny(body, " \t(\"'[\n")+1:]
+	word := body[len(strings.TrimRightFunc(body, func(r rune) bool { return !unicode.IsSpace(r) && !strings.ContainsRune(`("'[“`, r) })):]
 	initial, size := utf8.DecodeRuneInString(word)
 	lower := strings.ToLower(word)
 	switch {
@@ -200,12 +210,18 @@ func endsSentence(before, after string) bool {
 		return false
 	case listed(beforeNumber, lower):
 		return !unicode.IsDigit(next)
-	case len(word) <= 2 && unicode.IsDigit(initial) && (len(word) == len(body) || listed(germanMonths, firstWord(after))):
+	case unicode.IsDigit(initial) && (len(word) == len(body) && isItemNumber(word) || len(word) <= 2 && listed(germanMonths, firstWord(after))):
 		return false // "1. Open the door", "am 3. Oktober"
 	case size == len(word) && unicode.IsLetter(initial) && !wide(initial), dotted(word), listed(sometimesFinal, lower):
 		return listed(openers, firstWord(after)) && !strings.HasPrefix(after, "A.") && !strings.HasPrefix(after, "I.")
 	}
 	return true
+}
+
+// isItemNumber reports whether word is like "7" or "2.10".
+func isItemNumber(word string) bool {
+	first, _, _ := strings.Cut(word, ".")
+	return first != "" && len(first) <= 2 && strings.Trim(word, "0123456789.") == ""
 }
 
 // dotted reports whether word is like "U.S" or "Ph.D".

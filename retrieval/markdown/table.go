@@ -49,8 +49,8 @@ func (t *table) endCell() {
 		b.plain, b.runs = b.plain[:t.undo.start], b.runs[:t.undo.end]
 	}
 	if t.header {
-		if t.column == 0 {
-			t.labels = nil
+		for len(t.labels) < t.column { // the last label spans these columns too
+			t.labels = append(t.labels, t.labels[len(t.labels)-1])
 		}
 		t.labels = append(t.labels, strings.TrimSuffix(shorten(squeeze(text), maxLabel), ":"))
 	}
