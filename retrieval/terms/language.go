@@ -211,7 +211,8 @@ func (t Tally) Language(fallback Language) Language {
 	best := t.likeliest(^English.Set())
 	foreign, english := t.stops[best], t.stops[English]
 	switch {
-	case t.kinds[best] >= 2 && foreign >= 0.15*t.words && foreign > 2*english:
+	// Code and tables repeat a few short words, such as "com" or "per". Prose has many.
+	case t.kinds[best] >= min(6, max(2, t.words/8)) && foreign >= 0.15*t.words && foreign > 2*english:
 		if fallback != English && t.stops[fallback] >= 0.8*foreign {
 			return fallback // neighbours share most stop words
 		}

@@ -1,0 +1,152 @@
+// Package corpus keeps the index of a folder current, and searches it.
+//
+// Two goroutines do the work. One reads changed files into the index, after
+// which keywords find them. The other loads the models and fills in vectors.
+// A search uses whatever is ready, and says what was not.
+package corpus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+
+	"github.com/sluice/sluice/internal/hub"
+	"github.com/sluice/sluice/retrieval"
+	"github.com/sluice/sluice/retrieval/convert"
+	"github.com/sluice/sluice/retrieval/folder"
+	"github.com/sluice/sluice/retrieval/index"
+)
+
+// Options says what to index and where.
+type Options struct {
+	Dir    string // holds the index; one process uses it at a time
+	Folder *folder.Folder
+	Models hub.Hub
+	Watch  bool // follow changes as they happen
+}
+
+// Corpus implements retrieval.Corpus.
+type Corpus struct {
+	folder *folder.Folder
+	index  *index.Index
+	models *models
+	dir    string
+
+	start   func()
+	stop    context.CancelFunc
+	stopped <-chan struct{}
+	workers sync.WaitGroup
+	// Each search holds this to read, so that Close can wait for them.
+	open sync.RWMutex
+
+	scanDue, fillDue chan struct{}
+	progress         progress
+	turns            turns
+}
+
+// Open opens the index. Nothing is read from the folder or fetched until the
+// corpus is first used.
+func Open(ctx context.Context, o Options) (*Corpus, error) {
+	recipe := fmt.Sprint("convert ", convert.Version, " ", hub.Embedder.Revision, " ", hub.Multilingual.Revision)
+	x, err := index.Open(ctx, o.Dir, recipe)
+	if err != nil {
+		return nil, errors.Join(ctx.Err(), indexFault(o.Dir, err))
+	}
+	o.Folder.Remember(filepath.Join(o.Dir, "disks"))
+
+	life, stop := context.WithCancel(context.WithoutCancel(ctx))
+	c := &Corpus{
+		folder: o.Folder, index: x, dir: o.Dir, stop: stop, stopped: life.Done(),
+		scanDue: make(chan struct{}, 1), fillDue: make(chan struct{}, 1),
+	}
+	c.models = &models{hub: o.Models, progress: &c.progress}
+	c.start = sync.OnceFunc(func() {
+		c.requestScan()
+		c.workers.Go(func() { c.scanLoop(life, o.Watch) })
+		c.workers.Go(func() { c.fillLoop(life) })
+	})
+	return c, nil
+}
+
+func indexFault(dir string, err error) error {
+	return &retrieval.Error{Kind: retrieval.Unavailable, Message: fmt.Sprintf(
+		"the index in %s failed: %v. If its disk is full or read-only, mend that. Otherwise delete that folder, and Sluice builds it again from your files", dir, err)}
+}
+
+var errClosed = errors.New("the corpus is closed")
+
+// enter starts the corpus if need be, and keeps it open until leave is called.
+func (c *Corpus) enter() (leave func(), err error) {
+	c.open.RLock()
+	select {
+	case <-c.stopped:
+		c.open.RUnlock()
+		return nil, errClosed
+	default:
+		c.start()
+		return c.open.RUnlock, nil
+	}
+}
+
+// Close stops indexing, which the next Open resumes, and waits for searches to end.
+func (c *Corpus) Close() error {
+	c.stop()
+	c.open.Lock()
+	defer c.open.Unlock()
+	c.workers.Wait()
+	return errors.Join(c.models.close(), c.index.Close())
+}
+
+// Refresh implements retrieval.Corpus.
+func (c *Corpus) Refresh(ctx context.Context) error {
+	// The scan that starts the corpus serves this call too.
+	ticket := c.progress.nextScan()
+	leave, err := c.enter()
+	if err != nil {
+		return err
+	}
+	defer leave()
+	c.requestScanFor(ticket)
+	s, err := c.wait(ctx, func(s state) bool { return s.scansDone >= ticket })
+	if err != nil {
+		return err
+	}
+	return s.scanErr
+}
+
+func (c *Corpus) requestScan() int {
+	ticket := c.progress.nextScan()
+	c.requestScanFor(ticket)
+	return ticket
+}
+
+func (c *Corpus) requestScanFor(ticket int) {
+	c.progress.update(func(s *state) { s.scansWanted = max(s.scansWanted, ticket) })
+	signal(c.scanDue)
+}
+
+func signal(due chan<- struct{}) {
+	select {
+	case due <- struct{}{}:
+	default:
+	}
+}
+
+// wait returns the first state that is done.
+func (c *Corpus) wait(ctx context.Context, done func(state) bool) (state, error) {
+	for {
+		s, changed := c.progress.watch()
+		if done(s) {
+			return s, nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return s, ctx.Err()
+		case <-c.stopped:
+			return s, errClosed
+		}
+	}
+}

@@ -1,0 +1,88 @@
+package corpus
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sluice/sluice/internal/encoder"
+	"github.com/sluice/sluice/retrieval/index"
+	"github.com/sluice/sluice/retrieval/rank"
+)
+
+func (c *Corpus) fillLoop(ctx context.Context) {
+	// On an indexed folder the models load while it is scanned. On a new one
+	// they wait, so that a wrong or empty folder downloads nothing.
+	c.models.load(ctx, c.size())
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-c.fillDue:
+		}
+		s := c.progress.now()
+		if s.filled == s.changes {
+			continue
+		}
+		err := c.fill(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if err != nil {
+			err = indexFault(c.dir, err)
+		}
+		c.progress.update(func(now *state) { now.filled, now.fillErr = s.changes, err })
+	}
+}
+
+func (c *Corpus) size() index.Size {
+	view := c.index.View()
+	defer view.Close()
+	return view.Size()
+}
+
+func (c *Corpus) fill(ctx context.Context) error {
+	size := c.size()
+	c.models.load(ctx, size)
+	m := c.models.ready(size)
+	if err := c.index.Fill(ctx, c.inTurn(m.English), c.inTurn(m.Multilingual)); err != nil {
+		return err
+	}
+	if s := c.progress.now(); s.reading() {
+		return nil // the files that are still to come may want the removed ones' vectors
+	}
+	return c.index.Compact(ctx)
+}
+
+func (c *Corpus) inTurn(model rank.Embedder) index.Embed {
+	if model == nil {
+		return nil
+	}
+	return func(ctx context.Context, text string) (encoder.Vector, error) {
+		defer c.turns.background()()
+		if err := ctx.Err(); err != nil {
+			return encoder.Vector{}, err
+		}
+		return model.Embed(text)
+	}
+}
+
+// turns gives the cores to searches: while one runs, passages are embedded one
+// at a time, so that indexing slows but never stops.
+type turns struct {
+	searches atomic.Int32
+	single   sync.Mutex
+}
+
+func (t *turns) search() (done func()) {
+	t.searches.Add(1)
+	return func() { t.searches.Add(-1) }
+}
+
+func (t *turns) background() (done func()) {
+	if t.searches.Load() == 0 {
+		return func() {}
+	}
+	t.single.Lock()
+	return t.single.Unlock
+}

@@ -1,0 +1,138 @@
+package corpus
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/retrieval"
+	"github.com/sluice/sluice/retrieval/folder"
+	"github.com/sluice/sluice/retrieval/index"
+	"github.com/sluice/sluice/retrieval/rank"
+)
+
+const (
+	startWait = 5 * time.Second        // for the first scan and the models
+	editWait  = 500 * time.Millisecond // for a file that a search found to have changed
+)
+
+// Search implements retrieval.Corpus.
+func (c *Corpus) Search(ctx context.Context, q retrieval.Query) (result retrieval.Result, err error) {
+	err = c.search(ctx, func(s *rank.Searcher, notices []string) (err error) {
+		result, err = s.Search(ctx, q)
+		result.Notices = append(notices, result.Notices...)
+		return err
+	})
+	return result, err
+}
+
+// search calls run with a searcher that shows only text that is in the files now.
+// When that hides a changed file, it gives the index a moment to catch up and runs again.
+func (c *Corpus) search(ctx context.Context, run func(s *rank.Searcher, notices []string) error) error {
+	leave, err := c.enter()
+	if err != nil {
+		return err
+	}
+	defer leave()
+	defer c.turns.search()()
+	if err := c.waitAtMost(ctx, startWait, func(s state) bool { return s.scansDone > 0 && (s.modelsTried || !s.running()) }); err != nil {
+		return err
+	}
+
+	for waited := false; ; {
+		changed, err := c.searchOnce(run)
+		if errors.Is(err, index.ErrChanged) {
+			time.Sleep(5 * time.Millisecond) // the new version is committed, and about to show
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			continue
+		}
+		if err != nil || !changed || waited {
+			return err
+		}
+		ticket := c.requestScan()
+		if err := c.waitAtMost(ctx, editWait, func(s state) bool { return s.scansDone >= ticket && !s.running() }); err != nil {
+			return err
+		}
+		waited = true
+	}
+}
+
+func (c *Corpus) waitAtMost(ctx context.Context, most time.Duration, done func(state) bool) error {
+	limited, cancel := context.WithTimeout(ctx, most)
+	defer cancel()
+	if _, err := c.wait(limited, done); errors.Is(err, errClosed) {
+		return err
+	}
+	return ctx.Err()
+}
+
+func (c *Corpus) searchOnce(run func(*rank.Searcher, []string) error) (changed bool, err error) {
+	s := c.progress.now()
+	view := c.index.View()
+	defer view.Close()
+	size := view.Size()
+	if size.Passages == 0 && s.scanErr != nil {
+		if !s.reading() {
+			c.requestScan() // notes may have come since
+		}
+		return false, s.scanErr
+	}
+
+	models := c.models.ready(size)
+	searcher := &rank.Searcher{View: view, Models: models, Now: time.Now()}
+	searcher.Current = func(f *index.File) bool {
+		ok, offline := c.current(f)
+		changed = changed || !ok && !offline
+		return ok
+	}
+	err = run(searcher, slices.Concat(indexingNotices(s, view, models), offlineNotices(s), c.models.notices(size)))
+	return changed, err
+}
+
+// current reports whether a file on disk is still what was indexed.
+func (c *Corpus) current(f *index.File) (ok, offline bool) {
+	stamp, err := c.folder.Stat(f.Source)
+	if err != nil || f.Stamp.Same(stamp) {
+		return err == nil, errors.Is(err, folder.ErrOffline)
+	}
+	raw, _, err := c.folder.Read(f.Source)
+	return err == nil && sha256.Sum256(raw) == f.SHA256, errors.Is(err, folder.ErrOffline)
+}
+
+func indexingNotices(s state, view *index.View, models rank.Models) []string {
+	switch {
+	case s.filesDone < s.filesTotal || s.scansDone == 0:
+		return []string{fmt.Sprintf("The folder is still being read (%d of %d files), so something may be missed.", s.filesDone, s.filesTotal)}
+	case s.scanErr != nil:
+		return []string{fmt.Sprintf("The index may be out of date: %s.", strings.TrimSuffix(s.scanErr.Error(), "."))}
+	case s.download != nil && models.English == nil && models.Multilingual == nil:
+		return []string{"Keyword search only, while the models are downloaded."}
+	case !s.running() && s.fillErr == nil:
+		return nil
+	}
+	size := view.Size()
+	missing, foreign := view.Unembedded()
+	if wantsMultilingual(size) {
+		missing += foreign
+	}
+	if missing == 0 || s.modelsTried && s.download == nil && models.English == nil && models.Multilingual == nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("Vectors are still being filled in: %d of %d passages can be found only by keyword so far.", missing, size.Passages)}
+}
+
+func offlineNotices(s state) (notices []string) {
+	for _, prefix := range s.offline {
+		if prefix == "" {
+			prefix = "The folder"
+		}
+		notices = append(notices, prefix+" cannot be read just now. Its index is kept, and is searched again when it is back.")
+	}
+	return notices
+}

@@ -1,0 +1,67 @@
+package corpus
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/retrieval"
+	"github.com/sluice/sluice/retrieval/folder"
+	"github.com/sluice/sluice/retrieval/index"
+	"github.com/sluice/sluice/retrieval/rank"
+	"github.com/sluice/sluice/retrieval/terms"
+)
+
+// Why implements retrieval.Corpus.
+func (c *Corpus) Why(ctx context.Context, source string, q retrieval.Query) (e retrieval.Explanation, err error) {
+	err = c.search(ctx, func(s *rank.Searcher, notices []string) (err error) {
+		f := find(s.View, source)
+		if f != nil && f.Count > 0 && s.Current(f) {
+			e, err = s.Why(ctx, f, q)
+			e.Reason = strings.Join(append([]string{e.Reason}, notices...), " ")
+			return err
+		}
+		e = retrieval.Explanation{Source: source}
+		e.Verdict, e.Reason = c.whyNotIndexed(source, f)
+		return nil
+	})
+	return e, err
+}
+
+// find also accepts a name whose accents are typed otherwise than they are stored.
+func find(view *index.View, source string) *index.File {
+	if f := view.Find(source); f != nil {
+		return f
+	}
+	normal := terms.Normal(source)
+	if i := slices.IndexFunc(view.Files(), func(f *index.File) bool { return f != nil && terms.Normal(f.Source) == normal }); i >= 0 {
+		return view.Files()[i]
+	}
+	return nil
+}
+
+// whyNotIndexed explains a source that no search can return. f is what the index has of it, if anything.
+func (c *Corpus) whyNotIndexed(source string, f *index.File) (retrieval.Verdict, string) {
+	skipped := func(reason string) (retrieval.Verdict, string) {
+		return retrieval.Skipped, "It was skipped: " + strings.TrimSuffix(reason, ".") + "."
+	}
+	_, _, err := c.folder.Read(source)
+	if errors.Is(err, fs.ErrNotExist) {
+		return retrieval.Missing, "The corpus has no such file. Give its path from the top of the corpus, as a source shows it."
+	}
+	if skip, ok := errors.AsType[*folder.Skip](err); ok {
+		return skipped(skip.Reason)
+	}
+	if f == nil {
+		return retrieval.Stale, "It is new, and has not been indexed yet. Ask again when indexing is done."
+	}
+	if ok, _ := c.current(f); !ok {
+		return retrieval.Stale, "It has changed since it was indexed, and is left out until it is read again. Ask again when indexing is done."
+	}
+	if f.Fault != "" {
+		return skipped(f.Fault)
+	}
+	return skipped(noText)
+}

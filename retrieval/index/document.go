@@ -1,0 +1,98 @@
+package index
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"math"
+
+	bleve "github.com/blevesearch/bleve_index_api"
+
+	"github.com/sluice/sluice/retrieval/markdown"
+	"github.com/sluice/sluice/retrieval/terms"
+)
+
+// Document is a file that is ready to be stored. Making one is the costly part
+// of keyword indexing, and needs no Index, so callers do it on every core.
+type Document struct {
+	File
+	passages []*markdown.Passage
+	shapes   []shape
+	counts   []bleve.TokenFrequencies
+}
+
+// shape is what ranking needs to know of a passage without reading it.
+type shape struct {
+	key      uint64 // a hash of what is embedded: equal keys share a vector
+	length   uint16
+	language terms.Language
+}
+
+// NewDocument prepares the note that was read from f.
+func NewDocument(f File, note markdown.Note) *Document {
+	f.Aliases, f.Tags, f.Date, f.BadFrontMatter = note.Aliases, note.Tags, note.Date, note.BadFrontMatter
+	if f.Date.IsZero() {
+		f.Date = dateOf(f.Source)
+	}
+	passages := make([]*markdown.Passage, len(note.Passages))
+	for i := range passages {
+		passages[i] = &note.Passages[i]
+	}
+	return analyse(f, passages)
+}
+
+func analyse(f File, passages []*markdown.Passage) *Document {
+	doc := &Document{File: f, passages: passages}
+
+	// A short passage is in the language of its file, so that comes first.
+	tokens := make([][]terms.Token, len(passages))
+	tallies := make([]terms.Tally, len(passages))
+	var whole terms.Tally
+	for i, p := range passages {
+		body := Body(p)
+		tokens[i] = terms.Split(nil, body)
+		tallies[i] = terms.Count(body, tokens[i])
+		whole.Add(tallies[i])
+	}
+	usual := whole.Language(terms.English)
+
+	context := terms.Split(nil, f.Context())
+	for i, p := range passages {
+		language := tallies[i].Language(usual)
+		all := append(tokens[i], context...)
+		for _, heading := range p.Heading {
+			all = terms.Split(all, heading)
+		}
+		tokens[i] = nil
+
+		length := 0
+		for _, t := range all {
+			if t.Kind == terms.Word && !language.Stop(t.Text) {
+				length++
+			}
+		}
+		sum := sha256.Sum256(append([]byte{byte(language)}, embeddedText(&f, p)...))
+		doc.shapes = append(doc.shapes, shape{binary.LittleEndian.Uint64(sum[:]), uint16(min(length, math.MaxUint16)), language})
+		doc.counts = append(doc.counts, count(language.Stems(all)))
+	}
+	doc.Count = len(passages)
+	return doc
+}
+
+func embeddedText(f *File, p *markdown.Passage) string { return f.Label(p) + "\n" + Body(p) }
+
+func count(stems []string) bleve.TokenFrequencies {
+	counts := make(bleve.TokenFrequencies, len(stems)/2)
+	var spare []bleve.TokenFreq // allocated a few at a time
+	for _, stem := range stems {
+		n := counts[stem]
+		if n == nil {
+			if len(spare) == 0 {
+				spare = make([]bleve.TokenFreq, 16)
+			}
+			n, spare = &spare[0], spare[1:]
+			counts[stem] = n
+		}
+		n.SetFrequency(n.Frequency() + 1)
+	}
+	return counts
+}

@@ -1,0 +1,144 @@
+package index
+
+import (
+	"crypto/sha256"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/sluice/sluice/retrieval/folder"
+	"github.com/sluice/sluice/retrieval/markdown"
+	"github.com/sluice/sluice/retrieval/terms"
+)
+
+// File is what the index knows of one file. It never changes once it is stored.
+type File struct {
+	Source string
+	SHA256 [sha256.Size]byte
+	Stamp  folder.Stamp
+	// Fault says why the file could not be read. It is kept so that a bad file
+	// is reported at every scan but parsed only once.
+	Fault string
+
+	Aliases, Tags  []string
+	Date           time.Time // from the front matter or the name; zero if neither has one
+	BadFrontMatter bool
+
+	First  Slot // of its passages, which are consecutive
+	Count  int
+	Length int // words that carry a topic
+
+	id int64 // new for each version of the file
+}
+
+// Slots lists the file's passages.
+func (f *File) Slots() []Slot {
+	slots := make([]Slot, f.Count)
+	for i := range slots {
+		slots[i] = f.First + Slot(i)
+	}
+	return slots
+}
+
+// A passageID names a passage in SQLite and in bleve: its file, then its place there.
+type passageID int64
+
+const ordinalBits = 28
+
+func (f *File) passageID(ordinal int) passageID { return passageID(f.id<<ordinalBits | int64(ordinal)) }
+
+func (id passageID) split() (file int64, ordinal int) {
+	return int64(id >> ordinalBits), int(id & (1<<ordinalBits - 1))
+}
+
+func (f *File) bareSource() string { return strings.TrimSuffix(f.Source, path.Ext(f.Source)) }
+
+// Body returns the words of a passage as a reader sees them.
+func Body(p *markdown.Passage) string {
+	parts := make([]string, len(p.Sentences))
+	for i, s := range p.Sentences {
+		parts[i] = s.Plain
+	}
+	return strings.Join(parts, "\n")
+}
+
+// Label says what a passage is about, as its surroundings would to a reader: the
+// heading path, after the file's name unless that adds nothing or is only an id.
+func (f *File) Label(p *markdown.Passage) string {
+	name := path.Base(f.bareSource())
+	words := readable(name)
+	if words == "" || folderPages[strings.ToLower(words)] || len(p.Heading) > 0 && restates(p.Heading[0], name) {
+		return strings.Join(p.Heading, " > ")
+	}
+	return strings.Join(append([]string{words}, p.Heading...), " > ")
+}
+
+var folderPages = map[string]bool{"index": true, "readme": true}
+
+// Place returns the folders that hold the file, in words.
+func (f *File) Place() string {
+	var words []string
+	for dir := range strings.SplitSeq(path.Dir(f.Source), "/") {
+		if dir = readable(dir); dir != "" {
+			words = append(words, dir)
+		}
+	}
+	return strings.Join(words, " / ")
+}
+
+// Context returns what every passage of the file is also found by.
+func (f *File) Context() string {
+	parts := slices.Concat([]string{f.bareSource()}, f.Aliases, f.Tags)
+	if !f.Date.IsZero() {
+		parts = append(parts, f.Date.Format("January 2006 2006-01-02"))
+	}
+	return strings.Join(parts, "\n")
+}
+
+// readable returns a file or folder name as words, or "" if it is an id.
+func readable(name string) string {
+	words := strings.FieldsFunc(terms.Normal(name), func(r rune) bool { return strings.ContainsRune(" -_.", r) })
+	for _, word := range words {
+		const year = 4
+		if digits := len(word) - len(strings.Map(dropDigits, word)); digits > year {
+			return ""
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func dropDigits(r rune) rune {
+	if unicode.IsDigit(r) {
+		return -1
+	}
+	return r
+}
+
+// restates reports whether a title says what a file's name does. A name with
+// spaces was written to be read. One without is a short form, so one shared
+// word is enough.
+func restates(title, name string) bool {
+	have := terms.English.Stems(terms.Split(nil, title))
+	shared := func(stem string) bool { return slices.Contains(have, stem) }
+	stems := terms.English.Stems(terms.Split(nil, name))
+	if strings.Contains(name, " ") {
+		return len(slices.DeleteFunc(stems, shared)) == 0
+	}
+	return slices.ContainsFunc(stems, shared)
+}
+
+var dateInName = regexp.MustCompile(`(?:^|\D)((?:19|20)\d\d)[-_./ ]?(\d\d)[-_./ ]?(\d\d)(?:\D|$)`)
+
+// dateOf finds the date in the name of a daily note or a post. Only the order
+// year, month, day is read, since the others are ambiguous.
+func dateOf(source string) time.Time {
+	m := dateInName.FindStringSubmatch(source)
+	if m == nil {
+		return time.Time{}
+	}
+	date, _ := time.Parse("20060102", m[1]+m[2]+m[3]) // zero unless it is a real day
+	return date
+}

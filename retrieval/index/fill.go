@@ -1,0 +1,129 @@
+package index
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice/sluice/internal/encoder"
+	"github.com/sluice/sluice/retrieval/terms"
+)
+
+// Embed turns a passage into a vector. It is called from several goroutines.
+type Embed func(ctx context.Context, text string) (encoder.Vector, error)
+
+// runSlots is how many vectors of a file are stored together, and so the most
+// that each core loses in a crash.
+const runSlots = 32
+
+// Fill gives a vector to each passage that lacks one now, on every core. It
+// leaves out the passages whose Embed is nil. Text that already has a vector,
+// even in a file since renamed, edited or removed, is not embedded again.
+func (x *Index) Fill(ctx context.Context, english, foreign Embed) error {
+	view := x.View()
+	view.Close() // only its tables are used, and it would hold old segments for minutes
+	f := &filler{x: x, view: view, english: english, foreign: foreign, known: map[uint64]Slot{}}
+	runs := f.pending()
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, run := range runs {
+		if ctx.Err() != nil {
+			break
+		}
+		group.Go(func() error { return f.fill(ctx, run) })
+	}
+	return group.Wait()
+}
+
+type filler struct {
+	x                *Index
+	view             *View
+	english, foreign Embed
+
+	mu    sync.Mutex
+	known map[uint64]Slot // by key, a slot that has its vector, or -1
+}
+
+func (f *filler) embedder(s Slot) Embed {
+	if f.view.Language(s) == terms.English {
+		return f.english
+	}
+	return f.foreign
+}
+
+// pending lists the runs with work to do, and notes which vectors they can reuse.
+func (f *filler) pending() (runs [][]Slot) {
+	v := f.view
+	v.vectors.mu.RLock()
+	defer v.vectors.mu.RUnlock()
+	for _, file := range v.files {
+		if file == nil {
+			continue
+		}
+		var slots []Slot
+		for from := 0; from < file.Count; from += runSlots {
+			to, work := min(from+runSlots, file.Count), false
+			for s := file.First + Slot(from); s < file.First+Slot(to); s++ {
+				if !v.vectors.filled[s] && f.embedder(s) != nil {
+					f.known[v.slots[s].key], work = -1, true
+				}
+			}
+			if work && slots == nil {
+				slots = file.Slots()
+			}
+			if work {
+				runs = append(runs, slots[from:to])
+			}
+		}
+	}
+	for s, slot := range v.slots {
+		if _, wanted := f.known[slot.key]; wanted && v.vectors.filled[s] {
+			f.known[slot.key] = Slot(s)
+		}
+	}
+	return runs
+}
+
+func (f *filler) fill(ctx context.Context, run []Slot) error {
+	passages, err := f.view.Passages(run)
+	if errors.Is(err, ErrChanged) {
+		return nil // the file's next version waits for the next Fill
+	} else if err != nil {
+		return err
+	}
+	file := f.view.File(run[0])
+	vectors := make([]encoder.Vector, len(run))
+	for i, s := range run {
+		var ok bool
+		if vectors[i], ok = f.reuse(s); ok || f.embedder(s) == nil {
+			continue
+		}
+		if vectors[i], err = f.embedder(s)(ctx, embeddedText(file, passages[i])); err != nil {
+			return err
+		}
+	}
+	if err := saveVectors(f.x.db, file, int(run[0]-file.First), vectors); err != nil {
+		return err
+	}
+	f.view.vectors.set(run[0], vectors)
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, s := range run {
+		f.known[f.view.slots[s].key] = s
+	}
+	return nil
+}
+
+func (f *filler) reuse(s Slot) (encoder.Vector, bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if twin, ok := f.known[f.view.slots[s].key]; ok && twin >= 0 {
+		s = twin
+	}
+	return f.view.vectors.get(s)
+}

@@ -1,0 +1,99 @@
+package index
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/sluice/sluice/retrieval/terms"
+)
+
+// Slot is a passage's place in memory. It holds for one View.
+type Slot int32
+
+// tables is the part of the index that lives in memory. A published one never
+// changes. Its successor only appends to ids and slots, and so shares them.
+type tables struct {
+	files    []*File // nil where one was removed
+	ids      []int64 // of files, ascending
+	bySource map[string]int32
+	slots    []slot
+
+	passages   int // that are not removed, like the next two
+	length     int
+	byLanguage [32]int
+
+	vectors  *vectors
+	segments *segmentCache
+	postings *postingCache
+}
+
+type slot struct {
+	key      uint64
+	file     int32
+	length   uint16
+	language terms.Language
+}
+
+func newTables() *tables {
+	return &tables{bySource: map[string]int32{}, vectors: &vectors{}, segments: &segmentCache{}, postings: &postingCache{}}
+}
+
+func (t *tables) clone() *tables {
+	next := *t
+	next.files, next.bySource, next.postings = slices.Clone(t.files), maps.Clone(t.bySource), &postingCache{}
+	return &next
+}
+
+// add stores a copy of f, whose id is higher than any before.
+func (t *tables) add(f *File, shapes []shape) {
+	stored, number := *f, int32(len(t.files))
+	stored.First, stored.Count, stored.Length = Slot(len(t.slots)), len(shapes), 0
+	for _, s := range shapes {
+		t.slots = append(t.slots, slot{s.key, number, s.length, s.language})
+		t.byLanguage[s.language]++
+		stored.Length += int(s.length)
+	}
+	t.files, t.ids = append(t.files, &stored), append(t.ids, f.id)
+	t.bySource[f.Source] = number
+	t.passages += stored.Count
+	t.length += stored.Length
+	t.vectors.grow(len(t.slots))
+}
+
+// remove returns the files that it found.
+func (t *tables) remove(sources ...string) (gone []*File) {
+	for _, source := range sources {
+		number, ok := t.bySource[source]
+		if !ok {
+			continue
+		}
+		f := t.files[number]
+		for _, s := range t.slots[f.First:][:f.Count] {
+			t.byLanguage[s.language]--
+		}
+		t.passages -= f.Count
+		t.length -= f.Length
+		t.files[number] = nil
+		delete(t.bySource, source)
+		gone = append(gone, f)
+	}
+	return gone
+}
+
+func (t *tables) restamp(f *File) {
+	if number, ok := t.bySource[f.Source]; ok {
+		stored := *t.files[number]
+		stored.Stamp = f.Stamp
+		t.files[number] = &stored
+	}
+}
+
+// slotOf returns false if the passage was removed or never stored.
+func (t *tables) slotOf(id passageID) (Slot, bool) {
+	file, ordinal := id.split()
+	number, ok := slices.BinarySearch(t.ids, file)
+	if !ok || t.files[number] == nil || ordinal >= t.files[number].Count {
+		return 0, false
+	}
+	return t.files[number].First + Slot(ordinal), true
+}

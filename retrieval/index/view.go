@@ -1,0 +1,84 @@
+package index
+
+import (
+	"database/sql"
+	"errors"
+
+	"github.com/blevesearch/bleve/v2/index/scorch"
+	segment "github.com/blevesearch/scorch_segment_api/v2"
+
+	"github.com/sluice/sluice/retrieval/terms"
+)
+
+// ErrChanged means that a passage was removed after the View was taken.
+// A new View will not have it.
+var ErrChanged = errors.New("the index changed during the search")
+
+// View is the index at one moment, for one goroutine.
+type View struct {
+	*tables
+	db           *sql.DB
+	snapshot     *scorch.IndexSnapshot
+	dictionaries []segment.TermDictionary // opened on first use
+}
+
+// View returns the index as it is now. The caller closes it.
+func (x *Index) View() *View {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	v := &View{tables: x.tables, db: x.db, snapshot: x.pinned}
+	if v.snapshot == nil {
+		v.snapshot = x.keywords.snapshot()
+	} else {
+		v.snapshot.AddRef()
+	}
+	return v
+}
+
+// Close lets the index drop what only this view still uses.
+func (v *View) Close() { _ = v.snapshot.Close() } // it fails only if unmapping a file does
+
+// Files returns the files by their number. A removed one is nil.
+func (v *View) Files() []*File { return v.files }
+
+// Find returns the file of that source, or nil.
+func (v *View) Find(source string) *File {
+	if number, ok := v.bySource[source]; ok {
+		return v.files[number]
+	}
+	return nil
+}
+
+// Number returns the number of the file that holds a passage.
+func (v *View) Number(s Slot) int { return int(v.slots[s].file) }
+
+// File returns the file that holds a passage.
+func (v *View) File(s Slot) *File { return v.files[v.slots[s].file] }
+
+// Length returns the number of words in a passage that carry a topic.
+func (v *View) Length(s Slot) int { return int(v.slots[s].length) }
+
+// Language returns the language of a passage.
+func (v *View) Language(s Slot) terms.Language { return v.slots[s].language }
+
+// Size counts what a View holds.
+type Size struct {
+	Files, Passages, Words int
+	Foreign                int // passages that are not in English
+	Languages              terms.Languages
+	Slots                  int // one more than the highest Slot
+}
+
+// Size returns the counts.
+func (v *View) Size() Size {
+	size := Size{
+		Files: len(v.bySource), Passages: v.passages, Words: v.length,
+		Foreign: v.passages - v.byLanguage[terms.English], Slots: len(v.slots),
+	}
+	for l, n := range v.byLanguage {
+		if n > 0 {
+			size.Languages |= terms.Language(l).Set()
+		}
+	}
+	return size
+}

@@ -1,0 +1,95 @@
+package rank
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/retrieval/index"
+	"github.com/sluice/sluice/retrieval/markdown"
+)
+
+// hit is a passage that may be returned.
+type hit struct {
+	*markdown.Passage
+	slot  index.Slot
+	file  *index.File
+	score float64
+
+	reading   *reading // of the best few
+	closeness float64  // what the nearness of the question's words added to score
+	reranked  bool
+	logit     float64
+	boost     float64 // what the reranker added to score
+}
+
+// gather loads the passages with the best fused scores, from files that are current.
+func (r *search) gather() ([]*hit, error) {
+	r.fuse()
+	current := map[*index.File]bool{}
+	var hits []*hit
+	for again := true; again; {
+		hits, again = r.best(max(r.query.TopK, int(k("close", 30)))), false
+		for _, h := range hits {
+			if _, asked := current[h.file]; !asked {
+				if current[h.file] = r.Current(h.file); !current[h.file] {
+					clear(r.fused[h.file.First:][:h.file.Count])
+					again = true
+				}
+			}
+		}
+		// When a whole folder has changed or gone, stop rather than try every file.
+		const mostTried = 500
+		again = again && len(current) < mostTried
+	}
+	hits = slices.DeleteFunc(hits, func(h *hit) bool { return !current[h.file] })
+	return hits, r.load(hits)
+}
+
+// best returns the n best passages, after spreading them over files.
+func (r *search) best(n int) []*hit {
+	few := int(k("poolfile", 6))
+	var pool []*hit
+	var floor float32 // at least n passages in the pool score this much
+	var above []*hit
+	r.eachFile(func(number int, first, end index.Slot) {
+		above = above[:0]
+		for s := first; s < end; s++ {
+			if score := r.fused[s]; score > 0 && score >= floor {
+				above = append(above, &hit{slot: s, file: r.View.Files()[number], score: float64(score)})
+			}
+		}
+		if len(above) > few {
+			above = spread(above, few)
+		}
+		if pool = append(pool, above...); len(pool) >= 2*n {
+			sortHits(pool)
+			pool, floor = pool[:n], float32(pool[n-1].score)
+		}
+	})
+	sortHits(pool)
+	return pool[:min(n, len(pool))]
+}
+
+func (r *search) load(hits []*hit) error {
+	slots := make([]index.Slot, len(hits))
+	for i, h := range hits {
+		slots[i] = h.slot
+	}
+	passages, err := r.View.Passages(slots)
+	if err != nil {
+		return err
+	}
+	marked := r.scratch
+	clear(marked)
+	for i, h := range hits {
+		h.Passage, marked[h.slot] = passages[i], 1
+	}
+	for _, w := range r.question.words {
+		w.holders = map[index.Slot]bool{}
+		for _, p := range w.postings {
+			if marked[p.Slot] != 0 {
+				w.holders[p.Slot] = true
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,251 @@
+package rank
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/retrieval"
+	"github.com/sluice/sluice/retrieval/index"
+	"github.com/sluice/sluice/retrieval/terms"
+)
+
+// period is a span of days that a question names, such as "last week".
+type period struct {
+	words    string
+	from, to time.Time // midnights; to is excluded
+	relative bool      // to today
+	// A whole year is named far more often as a fact than as the time when a
+	// file was saved, so only a note's own date counts for it.
+	year bool
+}
+
+const monthNames = `jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?`
+
+var (
+	calendar = regexp.MustCompile(`(?i)\b(in|on|during|from|since|before|after)\s+(?:` +
+		`(\d{4})-(\d\d)(?:-(\d\d))?|` +
+		`(?:(?:(\d\d?)(?:st|nd|rd|th)?\s+(?:of\s+)?)?(` + monthNames + `)\.?,?\s+(?:(\d\d?)(?:st|nd|rd|th)?,?\s+|of\s+)?)?((?:19|20)\d\d))\b`)
+	recent = regexp.MustCompile(`(?i)\b(?:yesterday|today|(the\s+)?(this|last|past)\s+(?:(\d{1,3}|` + strings.Join(numbers, "|") + `)\s+)?(day|week|month|year)s?)\b(\s+of\b)?`)
+
+	numbers = []string{"zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"}
+
+	// In a question about a period, these say that notes are wanted, not what about.
+	noteTaking = map[string]bool{
+		"write": true, "wrote": true, "written": true, "note": true, "notes": true, "noted": true, "journal": true,
+		"happen": true, "happened": true, "show": true, "list": true, "anything": true, "edited": true, "changed": true, "work": true, "worked": true,
+	}
+)
+
+// findPeriod returns nil if text names no period.
+func findPeriod(text string, now time.Time) *period {
+	if m := calendar.FindStringSubmatch(text); m != nil {
+		return calendarPeriod(m, now.Location())
+	}
+	// "The last day of the trial" is no date.
+	if m := recent.FindStringSubmatch(text); m != nil && m[5] == "" {
+		return recentPeriod(m, now)
+	}
+	return nil
+}
+
+func calendarPeriod(m []string, zone *time.Location) *period {
+	number := func(s string) int { n, _ := strconv.Atoi(s); return n } // 0 if absent
+	year, month, day := number(m[2]+m[8]), number(m[3]), number(m[4]+m[5]+m[7])
+	if m[6] != "" {
+		named, _ := time.Parse("Jan", m[6][:3]) // the pattern matched a month
+		month = int(named.Month())
+	}
+	p := &period{words: m[0], from: time.Date(year, time.Month(max(month, 1)), max(day, 1), 0, 0, 0, 0, zone), year: month == 0}
+	switch {
+	case p.from.Year() != year || month > 0 && int(p.from.Month()) != month:
+		return nil // no such day
+	case day > 0:
+		p.to = p.from.AddDate(0, 0, 1)
+	case month > 0:
+		p.to = p.from.AddDate(0, 1, 0)
+	default:
+		p.to = p.from.AddDate(1, 0, 0)
+	}
+	never := p.from.AddDate(1000, 0, 0)
+	switch strings.ToLower(m[1]) {
+	case "since":
+		p.to = never
+	case "after":
+		p.from, p.to = p.to, never
+	case "before":
+		p.from, p.to = time.Time{}, p.from
+	}
+	return p
+}
+
+func recentPeriod(m []string, now time.Time) *period {
+	today := dayOf(now, now.Location())
+	p := &period{words: m[0], from: today, to: today.AddDate(0, 0, 1), relative: true}
+	if m[2] == "" {
+		if strings.EqualFold(m[0], "yesterday") {
+			p.from, p.to = today.AddDate(0, 0, -1), today
+		}
+		return p
+	}
+
+	start, back := today, func(t time.Time, n int) time.Time { return t.AddDate(0, 0, -n) }
+	switch strings.ToLower(m[4]) {
+	case "week":
+		start = today.AddDate(0, 0, -(int(today.Weekday())+6)%7) // Monday
+		back = func(t time.Time, n int) time.Time { return t.AddDate(0, 0, -7*n) }
+	case "month":
+		start = today.AddDate(0, 0, 1-today.Day())
+		back = func(t time.Time, n int) time.Time { return t.AddDate(0, -n, 0) }
+	case "year":
+		start = today.AddDate(0, 0, 1-today.YearDay())
+		back = func(t time.Time, n int) time.Time { return t.AddDate(-n, 0, 0) }
+	}
+	count, err := strconv.Atoi(m[3])
+	if err != nil {
+		count = max(1, slices.Index(numbers, strings.ToLower(m[3])))
+	}
+	switch which := strings.ToLower(m[2]); {
+	case which == "this":
+		p.from = start
+	case which == "past" || m[1] != "" || m[3] != "":
+		p.from = back(today, count)
+	case strings.EqualFold(m[4], "week"):
+		p.from = back(start, 1) // to some the week before this one, to others the last seven days
+	default:
+		p.from, p.to = back(start, 1), start
+	}
+	return p
+}
+
+func dayOf(t time.Time, zone *time.Location) time.Time {
+	return time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, zone)
+}
+
+// dateOf returns the day of a note: its own, or else the day when it was last saved.
+func dateOf(f *index.File, zone *time.Location) time.Time {
+	if f.Date.IsZero() {
+		return dayOf(f.Stamp.ModTime().In(zone), zone)
+	}
+	return dayOf(f.Date, zone)
+}
+
+// holds reports whether a note is from the period.
+func (p *period) holds(f *index.File) bool {
+	day := dateOf(f, p.to.Location())
+	return !(p.year && f.Date.IsZero()) && !day.Before(p.from) && day.Before(p.to)
+}
+
+func (p *period) String() string {
+	const layout = "2 January 2006"
+	first, last := p.from.Format(layout), p.to.AddDate(0, 0, -1).Format(layout)
+	switch {
+	case p.from.IsZero():
+		return "before " + p.to.Format(layout)
+	case p.to.Year() > p.from.Year()+900:
+		return first + " or later"
+	case first == last:
+		return first
+	}
+	return first + " to " + last
+}
+
+// answerWithinPeriod serves both meanings of a date in a question. "What did we
+// decide in March 2024?" wants the notes of that month. "Who was elected in
+// March 2024?" wants a fact, which any note may state. So notes from the period
+// come first, with passages that name it. If they have no answer, notes without
+// a date of their own are searched too, since the day of saving says little.
+// A note that is dated outside the period and does not name it never answers.
+func (r *search) answerWithinPeriod(ctx context.Context) error {
+	p, files := r.question.period, r.View.Files()
+	within, undated := make([]bool, r.size.Slots), make([]bool, r.size.Slots)
+	names, err := r.periodWords()
+	if err != nil {
+		return err
+	}
+	naming := r.holdingAll(names)
+	var inPeriod []index.Posting
+	leftOut, anyUndated := false, false
+	r.eachFile(func(number int, first, end index.Slot) {
+		holds := p.holds(files[number])
+		for s := first; s < end; s++ {
+			if !r.allows(s) {
+				continue
+			}
+			within[s] = holds || !p.relative && naming[s]
+			undated[s] = within[s] || files[number].Date.IsZero()
+			leftOut, anyUndated = leftOut || !undated[s], anyUndated || undated[s] && !within[s]
+			if holds {
+				inPeriod = append(inPeriod, index.Posting{Slot: s, Count: 1})
+			}
+		}
+	})
+
+	if len(inPeriod) > 0 {
+		done, err := r.answerFromPeriod(ctx, within, names, inPeriod, !anyUndated)
+		if done || err != nil {
+			r.notices = append(r.notices, fmt.Sprintf("Searched the notes dated %s.", p))
+			return err
+		}
+	}
+	if leftOut || p.relative {
+		r.notices = append(r.notices, fmt.Sprintf("No note dated %s answers this, so notes without a date were searched.", p))
+	}
+	r.allowed = undated
+	return r.answer(ctx)
+}
+
+// answerFromPeriod reports whether its result stands.
+func (r *search) answerFromPeriod(ctx context.Context, within []bool, names []*word, inPeriod []index.Posting, last bool) (bool, error) {
+	r.allowed = within
+	// A note from the period need not say so.
+	for _, w := range names {
+		w.postings = slices.Concat(w.postings, inPeriod)
+	}
+	if !slices.ContainsFunc(r.question.words, func(w *word) bool { return w.own && !slices.Contains(names, w) }) {
+		return true, r.listNotes()
+	}
+	quote := r.query.Quote
+	r.query.Quote = true // the gate decides, for a plain search too
+	err := r.answer(ctx)
+	r.query.Quote = quote
+	return last || r.evidence >= retrieval.Threshold, err
+}
+
+// periodWords returns the words of the question that name the period.
+func (r *search) periodWords() (names []*word, err error) {
+	for _, t := range terms.Split(nil, r.question.period.words) {
+		w, err := r.findWord(t.Text)
+		if err != nil {
+			return nil, err
+		}
+		if w.weight > 0 {
+			names = append(names, w)
+		}
+	}
+	return names, nil
+}
+
+// listNotes answers a question that names only a period with the start of its newest notes.
+func (r *search) listNotes() error {
+	r.fuse()
+	r.hits = nil
+	r.eachFile(func(number int, first, end index.Slot) {
+		if f := r.View.Files()[number]; first < end && r.allows(first) && r.question.period.holds(f) {
+			r.hits = append(r.hits, &hit{slot: first, file: f, score: float64(dateOf(f, time.UTC).Unix()) / float64(r.Now.Unix())})
+		}
+	})
+	sortHits(r.hits)
+	r.hits = slices.DeleteFunc(r.hits[:min(len(r.hits), r.query.TopK)], func(h *hit) bool { return !r.Current(h.file) })
+	if err := r.load(r.hits); err != nil {
+		return err
+	}
+	for place, h := range r.hits {
+		r.evidence, r.quotes = 1, append(r.quotes, opening(h, place))
+	}
+	return nil
+}

@@ -1,0 +1,182 @@
+package rank
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice/sluice/retrieval/index"
+	"github.com/sluice/sluice/retrieval/terms"
+)
+
+// reading is where the question's words stand in a passage.
+type reading struct {
+	label     []match
+	sentences [][]match
+}
+
+// match is a word of the question at a position, counted in words that carry a topic.
+type match struct {
+	word *word
+	at   int
+}
+
+func (r *search) read(h *hit) *reading {
+	if h.reading != nil {
+		return h.reading
+	}
+	language := r.View.Language(h.slot)
+	byStem := make(map[string]*word, len(r.question.words))
+	for _, w := range r.question.words {
+		if w.own {
+			byStem[w.stem(language)] = w
+		}
+	}
+	var tokens []terms.Token
+	find := func(text string) (found []match) {
+		tokens = terms.Split(tokens[:0], text)
+		at := 0
+		for i, stem := range language.Stems(tokens) {
+			if tokens[i].Kind == terms.Word && !language.Stop(tokens[i].Text) {
+				at++
+			}
+			if w := byStem[stem]; w != nil {
+				found = append(found, match{w, at})
+			}
+		}
+		return found
+	}
+	h.reading = &reading{label: find(strings.Join(h.Heading, "\n") + "\n" + h.file.Context())}
+	for _, s := range h.Sentences {
+		h.reading.sentences = append(h.reading.sentences, find(s.Plain))
+	}
+	return h.reading
+}
+
+// together returns how many of the question's neighbouring words are also
+// close in one of the texts, from 0 to 1, with rare words counting more.
+func (q *question) together(texts ...[]match) float64 {
+	var got, all float64
+	for i := 1; i < len(q.order); i++ {
+		first, second := q.order[i-1], q.order[i]
+		if first == second {
+			continue
+		}
+		best := 0.0
+		for _, matches := range texts {
+			for j, m := range matches {
+				if m.word != first && m.word != second {
+					continue
+				}
+				for _, n := range matches[j+1:] {
+					gap := n.at - m.at
+					if gap > int(k("gap", 3)) {
+						break
+					} else if m.word == first && n.word == second && gap <= 1 {
+						best = 1
+					} else if n.word != m.word && (n.word == first || n.word == second) {
+						best = max(best, k("near", 0.5))
+					}
+				}
+			}
+		}
+		weight := min(first.rarity, second.rarity)
+		got, all = got+best*weight, all+weight
+	}
+	if all == 0 {
+		return 0
+	}
+	return got / all
+}
+
+// readClosely favours passages that have the question's words next to each other.
+func (r *search) readClosely() {
+	if r.scale.passage == 0 || len(r.question.order) < 2 {
+		return
+	}
+	for _, h := range r.hits[:min(len(r.hits), int(k("close", 30)))] {
+		reading := r.read(h)
+		h.closeness = k("prox", 0.1) * r.question.together(append(slices.Clip(reading.sentences), reading.label)...)
+		h.score += h.closeness
+	}
+	sortHits(r.hits)
+}
+
+// canRerank reports whether the reranker, which knows only English, can read h for this question.
+func (r *search) canRerank(h *hit) bool {
+	return r.Models.Reranker != nil && !r.query.NoRerank &&
+		r.question.language == terms.English && r.View.Language(h.slot) == terms.English
+}
+
+// asked returns the question as the reranker reads it.
+func (q *question) asked() string {
+	if q.background != "" && q.lean >= k("join", 0.5) {
+		return q.focus + " " + q.background
+	}
+	return q.focus
+}
+
+// titled puts in front of text what a reader would know from the passage's surroundings.
+func (r *search) titled(h *hit, text string) string {
+	var parts []string
+	if p := r.question.period; p != nil && p.holds(h.file) {
+		parts = append(parts, p.words)
+	}
+	if place := h.file.Place(); place != "" && k("place", 1) > 0 {
+		parts = append(parts, place)
+	}
+	if label := h.file.Label(h.Passage); label != "" {
+		parts = append(parts, label)
+	}
+	return strings.Join(append(parts, text), ": ")
+}
+
+// rerank has the reranker read the best passages, and blends its view in:
+// taking its order alone ranks worse.
+func (r *search) rerank(ctx context.Context) error {
+	head := r.hits[:min(len(r.hits), int(k("depth", 12)))]
+	for len(head) > int(k("mindepth", 4)) && head[len(head)-1].score < head[0].score-k("margin", 9) {
+		head = head[:len(head)-1]
+	}
+	if !slices.ContainsFunc(head, r.canRerank) {
+		return nil
+	}
+	err := onEveryCore(ctx, head, func(h *hit) (err error) {
+		if h.reranked = r.canRerank(h); h.reranked {
+			h.logit, err = r.Models.Reranker.Score(r.question.asked(), r.titled(h, index.Body(h.Passage)))
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	lowest := 0.0
+	for _, h := range head {
+		if !h.reranked {
+			h.logit = r.guessLogit(h)
+		}
+		lowest = min(lowest, h.logit)
+	}
+	for _, h := range head {
+		h.boost = k("blend", 0.04) * (h.logit - lowest)
+		h.score += h.boost
+	}
+	return nil
+}
+
+func onEveryCore[T any](ctx context.Context, items []T, do func(T) error) error {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, item := range items {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return do(item)
+		})
+	}
+	return group.Wait()
+}
