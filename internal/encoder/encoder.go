@@ -25,14 +25,15 @@ type Model struct {
 	positions, types []float32
 	inputNorm        norm
 	layers           []layer
-	head             *head // nil for an embedder
+	head             *head     // nil for an embedder
+	damp, plain      []float32 // what quantize multiplies by: a state (see balance), and any other row
 
 	workspaces sync.Pool
 }
 
 type layer struct {
-	query, keyValue, merge, expand, reduce linear
-	attentionNorm, outputNorm              norm
+	query, key, value, merge, expand, reduce linear
+	attentionNorm, outputNorm                norm
 }
 
 type norm struct{ gain, bias []float32 }
@@ -77,7 +78,7 @@ func (m *Model) Score(ids []int32, second int) (float32, error) {
 		return 0, err
 	}
 	pooled := w.narrow[:m.Hidden]
-	w.quantize(w.state, 1, m.Hidden)
+	w.quantize(w.state, 1, m.damp)
 	w.apply(w.narrow, &m.head.pooler)
 	for i, x := range pooled {
 		pooled[i] = float32(math.Tanh(float64(x)))

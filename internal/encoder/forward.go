@@ -8,6 +8,8 @@ import (
 const (
 	// blockRows tokens go through a layer's dense parts together, so that their values stay in the L2 cache.
 	blockRows = 8 * tileRows
+	// fineSteps divide one code. A group of remainders, each up to 31, stays within maxLength.
+	fineSteps = 62
 )
 
 // workspace is the memory of one forward pass. Kernels work on whole tiles, so matrices have spare rows.
@@ -15,16 +17,23 @@ const (
 type workspace struct {
 	*Model
 
-	state, queries, keyValues []float32 // a row for each token
+	state, queries []float32 // a row for each token
+	keys, values   []float32 // likewise, but in multiply's panels
 
 	narrow, wide []float32 // a row for each token of a block
 	codes        []uint8   // the block, as last quantised
 	scales       []float32
 	rotated      []float32
 
-	keys, values, scores []float32 // of one attention head
-	attended             [tileRows * headSize]float32
-	factors              [tileRows]float32
+	// A text of one tile has too few tokens for rounding errors to average out. So it is fine: a second tile of codes
+	// holds what the first rounded off.
+	fine       bool
+	fineScales [2 * tileRows]float32
+	halves     []float32
+
+	transposed, scores []float32 // of one attention head
+	attended           [tileRows * headSize]float32
+	factors            [tileRows]float32
 }
 
 func (m *Model) workspace() *workspace {
@@ -35,10 +44,12 @@ func (m *Model) workspace() *workspace {
 	tokens, widest := roundUp(m.Positions, m.kernels.width)+tileRows, max(m.Hidden, m.Intermediate)
 	return &workspace{
 		Model: m,
-		state: floats(tokens, m.Hidden), queries: floats(tokens, m.Hidden), keyValues: floats(tokens, 2*m.Hidden),
+		state: floats(tokens, m.Hidden), queries: floats(tokens, m.Hidden),
+		keys: floats(tokens, m.Hidden), values: floats(tokens, m.Hidden),
 		narrow: floats(blockRows, m.Hidden), wide: floats(blockRows, m.Intermediate),
 		codes: make([]uint8, blockRows*widest), scales: floats(blockRows, 1), rotated: floats(1, widest),
-		keys: floats(tokens, headSize), values: floats(tokens, headSize), scores: floats(tileRows, tokens),
+		halves:     floats(2*tileRows, widest),
+		transposed: floats(tokens, headSize), scores: floats(tileRows, tokens),
 	}
 }
 
@@ -47,6 +58,7 @@ func (w *workspace) forward(ids []int32, second, keep int) error {
 	if err := w.lookUp(ids, second); err != nil {
 		return err
 	}
+	w.fine = len(ids) <= tileRows
 	last := len(w.layers) - 1
 	for i := range last {
 		w.layer(&w.layers[i], len(ids), len(ids))
@@ -83,9 +95,11 @@ func (w *workspace) lookUp(ids []int32, second int) error {
 func (w *workspace) layer(l *layer, tokens, keep int) {
 	h := w.Hidden
 	for t := 0; t < tokens; t += blockRows {
-		w.quantize(w.state[t*h:], min(blockRows, tokens-t), h)
-		w.apply(w.keyValues[t*2*h:], &l.keyValue)
+		w.quantize(w.state[t*h:], min(blockRows, tokens-t), w.damp)
+		w.applyInPanels(w.keys, &l.key, t, tokens)
+		w.applyInPanels(w.values, &l.value, t, tokens)
 		if t < keep {
+			w.scales = w.scales[:roundUp(min(blockRows, keep-t), tileRows)]
 			w.apply(w.queries[t*h:], &l.query)
 		}
 	}
@@ -94,14 +108,14 @@ func (w *workspace) layer(l *layer, tokens, keep int) {
 	}
 	for t := 0; t < keep; t += blockRows {
 		rows, state := min(blockRows, keep-t), w.state[t*h:]
-		w.quantize(w.queries[t*h:], rows, h)
+		w.quantize(w.queries[t*h:], rows, w.plain[:h])
 		w.apply(w.narrow, &l.merge)
 		w.addNorm(state, w.narrow, rows, l.attentionNorm)
 
-		w.quantize(state, rows, h)
+		w.quantize(state, rows, w.damp)
 		w.apply(w.wide, &l.expand)
 		w.kernels.gelu(w.wide[:rows*w.Intermediate])
-		w.quantize(w.wide, rows, w.Intermediate)
+		w.quantize(w.wide, rows, w.plain[:w.Intermediate])
 		w.apply(w.narrow, &l.reduce)
 		w.addNorm(state, w.narrow, rows, l.outputNorm)
 	}
@@ -110,16 +124,11 @@ func (w *workspace) layer(l *layer, tokens, keep int) {
 // attend replaces the queries of the head that starts at column by what they attend to.
 func (w *workspace) attend(column, tokens, keep int) {
 	h, k := w.Hidden, w.kernels
-	padded := roundUp(tokens, k.width)
-	keys, values := w.keys[:padded*headSize], w.values[:tokens*headSize]
-	for t := range tokens {
-		keyValue := w.keyValues[t*2*h+column:]
-		panel := keys[t/k.width*k.width*headSize+t%k.width:]
-		for i, x := range keyValue[:headSize] {
-			panel[i*k.width] = x
-		}
+	padded, panelRows := roundUp(tokens, k.width), roundUp(tokens, tileRows)
+	keys, values := w.keys[column*panelRows:], w.values[column*panelRows:]
+	for t := 0; t < tokens; t += k.width {
 		for i := 0; i < headSize; i += k.width {
-			copy(values[i*tokens+t*k.width:], keyValue[h+i:][:k.width])
+			transpose(w.transposed[t*headSize+i*k.width:], keys[i*panelRows+t*k.width:], k.width)
 		}
 	}
 	for t := 0; t < keep; t += tileRows {
@@ -127,7 +136,7 @@ func (w *workspace) attend(column, tokens, keep int) {
 		for i := range w.factors {
 			w.factors[i] = float32(math.Log2E / math.Sqrt(headSize))
 		}
-		k.multiply(w.scores, padded, queries, h, keys, headSize, &w.factors)
+		k.multiply(w.scores, padded, queries, h, w.transposed, headSize, headSize, &w.factors)
 		for i := range rows {
 			scores := row(w.scores, i, padded)
 			for j := tokens; j < padded; j++ {
@@ -135,25 +144,64 @@ func (w *workspace) attend(column, tokens, keep int) {
 			}
 			w.factors[i] = k.softmax(scores)
 		}
-		k.multiply(w.attended[:], headSize, w.scores, padded, values, tokens, &w.factors)
+		k.multiply(w.attended[:], headSize, w.scores, padded, values, tokens, panelRows, &w.factors)
 		for i := range rows {
 			copy(queries[i*h:], row(w.attended[:], i, headSize))
 		}
 	}
 }
 
-// quantize makes rows of x, each of n values, the input of the next apply.
-func (w *workspace) quantize(x []float32, rows, n int) {
+// transpose copies a square of side n, a multiple of 4.
+func transpose(dst, src []float32, n int) {
+	for i := 0; i < n; i += 4 {
+		a, b, c, d := src[i*n:][:n], src[(i+1)*n:][:n], src[(i+2)*n:][:n], src[(i+3)*n:][:n]
+		for j := range a {
+			four := (*[4]float32)(dst[j*n+i : j*n+i+4])
+			four[0], four[1], four[2], four[3] = a[j], b[j], c[j], d[j]
+		}
+	}
+}
+
+// quantize makes rows of x, each times factors, the input of the next apply.
+func (w *workspace) quantize(x []float32, rows int, factors []float32) {
+	n := len(factors)
 	w.scales = w.scales[:roundUp(rows, tileRows)]
 	clear(w.scales)
 	for i := range rows {
-		w.scales[i] = w.kernels.quantize(row(w.codes, i, n), row(x, i, n), w.rotated[:n])
+		codes := row(w.codes, i, n)
+		w.scales[i] = w.kernels.quantize(codes, row(x, i, n), factors, w.rotated[:n])
+		if w.fine {
+			remainders, inverse := row(w.codes, tileRows+i, n), 1/w.scales[i]
+			for j, code := range codes {
+				remainders[j] = uint8((w.rotated[j]*inverse-float32(code)+zeroCode)*fineSteps + zeroCode + 0.5)
+			}
+		}
 	}
 }
 
 func (w *workspace) apply(dst []float32, l *linear) {
-	rows := len(w.scales)
-	w.kernels.dense(dst[:rows*l.out], l.out, w.codes[:rows*l.in], l.in, w.scales, l.panels)
+	if !w.fine {
+		rows := len(w.scales)
+		w.kernels.dense(dst[:rows*l.out], l.out, w.codes[:rows*l.in], l.in, w.scales, l.panels)
+		return
+	}
+	// The codes and their remainders each get the bias, so they count double and are averaged.
+	scales, n := w.fineScales[:], tileRows*l.out
+	for i, scale := range w.scales {
+		scales[i], scales[tileRows+i] = 2*scale, 2*scale/fineSteps
+	}
+	w.kernels.dense(w.halves[:2*n], l.out, w.codes[:len(scales)*l.in], l.in, scales, l.panels)
+	for i := range dst[:n] {
+		dst[i] = (w.halves[i] + w.halves[n+i]) / 2
+	}
+}
+
+// applyInPanels writes a block's rows, from the first on, into multiply's panels for that many tokens.
+func (w *workspace) applyInPanels(dst []float32, l *linear, first, tokens int) {
+	width, size := w.kernels.width, panelBytes(l.in)
+	for o := 0; o < l.out; o += width {
+		w.apply(dst[o*roundUp(tokens, tileRows)+first*width:], &linear{l.in, width, l.panels[o/panelOutputs*size:]})
+	}
 }
 
 // addNorm adds rows of y to those of x, and normalises them.

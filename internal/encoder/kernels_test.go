@@ -43,7 +43,7 @@ func TestExpectedSet(t *testing.T) {
 	if want == "" {
 		t.Skip("SLUICE_TEST_KERNELS is not set")
 	}
-	if got := available[0].name; got != want {
+	if got := fastest().name; got != want {
 		t.Fatalf("this processor runs %s, want %s", got, want)
 	}
 }
@@ -75,9 +75,13 @@ func TestQuantize(t *testing.T) {
 	eachSet(t, func(t *testing.T, k *kernels, r *rand.Rand) {
 		for i := range 140 {
 			n := []int{128, 384, 1536}[i%3]
-			x, rotated := hardRow(r, n, i), make([]float32, n)
+			x, factors, rotated, left := hardRow(r, n, i), ones(n), make([]float32, n), make([]float32, n)
+			if i%2 == 0 {
+				factors = normals(r, n, 1)
+			}
 			got, want := make([]uint8, n+guard), make([]uint8, n)
-			scale, wantScale := k.quantize(got[:n], x, make([]float32, n)), quantizeGo(want, x, rotated)
+			scale, wantScale := k.quantize(got[:n], x, factors, left), quantizeGo(want, x, factors, rotated)
+			agree(t, left, rotated, 0.001*scale)
 			agree(t, []float32{scale / wantScale}, []float32{1}, 1e-5)
 			if !bytes.Equal(got[n:], make([]uint8, guard)) {
 				t.Fatal("wrote past the end")
@@ -106,12 +110,12 @@ func TestDense(t *testing.T) {
 				weights = append(weights, hardRow(r, in, i)...)
 			}
 			bias := normals(r, out, 1)
-			l := linear{in: in, panels: make([]byte, 0, out/panelOutputs*panelBytes(in))}
-			l.pack(k, weights, bias)
+			l := newLinear(in, out)
+			l.pack(k, 0, weights, ones(in), bias)
 			codes, scales := make([]uint8, rows*in), make([]float32, rows)
 			for i := range rows {
 				x = append(x, hardRow(r, in, i)...)
-				scales[i] = k.quantize(row(codes, i, in), row(x, i, in), make([]float32, in))
+				scales[i] = k.quantize(row(codes, i, in), row(x, i, in), ones(in), make([]float32, in))
 			}
 			got, want := make([]float32, rows*out+guard), make([]float32, rows*out+guard)
 			k.dense(got[:rows*out], out, codes, in, scales, l.panels)
@@ -131,16 +135,16 @@ func TestDense(t *testing.T) {
 func TestMultiply(t *testing.T) {
 	eachSet(t, func(t *testing.T, k *kernels, r *rand.Rand) {
 		for depth := 1; depth < 40; depth++ {
-			columns, stride := headSize*(1+depth%3), depth+r.IntN(5)
+			columns, stride, panelRows := headSize*(1+depth%3), depth+r.IntN(5), depth+r.IntN(5)
 			a, b := normals(r, tileRows*stride, 1), normals(r, depth*columns, 1)
 			factors := (*[tileRows]float32)(normals(r, tileRows, 1))
 			product := func(k *kernels) []float32 {
-				panels, dst := make([]float32, len(b)), make([]float32, tileRows*columns+guard)
+				panels, dst := make([]float32, panelRows*columns), make([]float32, tileRows*columns+guard)
 				for i, x := range b {
 					column := i % columns
-					panels[(column/k.width*depth+i/columns)*k.width+column%k.width] = x
+					panels[(column/k.width*panelRows+i/columns)*k.width+column%k.width] = x
 				}
-				k.multiply(dst, columns, a, stride, panels, depth, factors)
+				k.multiply(dst, columns, a, stride, panels, depth, panelRows, factors)
 				return dst
 			}
 			agree(t, product(k), product(&portable), 1e-5)
@@ -187,4 +191,27 @@ func TestAddNorm(t *testing.T) {
 			agree(t, got, want, 1e-5)
 		}
 	})
+}
+
+func TestWrongSetIsPassedOver(t *testing.T) {
+	eachSet(t, func(t *testing.T, k *kernels, _ *rand.Rand) {
+		agree(t, trial(k), trial(&portable), 0.03) // well inside what firstSound allows
+	})
+	for name, spoil := range map[string]func(k *kernels){
+		"quantize": func(k *kernels) { k.quantize = func([]uint8, []float32, []float32, []float32) float32 { return 1 } },
+		"dense":    func(k *kernels) { k.dense = func([]float32, int, []uint8, int, []float32, []byte) {} },
+		"multiply": func(k *kernels) {
+			k.multiply = func([]float32, int, []float32, int, []float32, int, int, *[tileRows]float32) {}
+		},
+		"softmax": func(k *kernels) { k.softmax = func([]float32) float32 { return float32(math.NaN()) } },
+		"gelu":    func(k *kernels) { k.gelu = func([]float32) {} },
+		"addNorm": func(k *kernels) { k.addNorm = func(_, _, _, _ []float32, _ float32) {} },
+		"scan":    func(k *kernels) { k.scan = func([]float32, *Vector, []Vector) {} },
+	} {
+		wrong := *available[0]
+		spoil(&wrong)
+		if firstSound([]*kernels{&wrong, available[0]}) != available[0] {
+			t.Errorf("a set with a wrong %s was chosen", name)
+		}
+	}
 }

@@ -3,6 +3,7 @@ package encoder
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 )
 
 // A dense layer multiplies 8-bit inputs by 8-bit weights. One kernel, quantize, makes both, a row at a time:
@@ -22,6 +23,8 @@ const (
 	maxCode   = 127
 	maxLength = 178
 	zeroCode  = 128
+
+	smallestScale = 1e-15 // a row of zeros needs one too
 )
 
 // Weights lie in panels of 16 outputs, made of 64-byte lines with 4 bytes for each output:
@@ -38,22 +41,23 @@ const (
 
 func panelBytes(in int) int { return in/span*spanBytes + 3*line }
 
-// linear is a dense layer. Both sizes are multiples of sizeStep.
+// linear is a dense layer.
 type linear struct {
 	in, out int
 	panels  []byte
 }
 
-// pack appends outputs, a multiple of panelOutputs of them, given as rows of weights.
-func (l *linear) pack(k *kernels, weights, bias []float32) {
+func newLinear(in, out int) linear {
+	return linear{in, out, make([]byte, out/panelOutputs*panelBytes(in))}
+}
+
+// pack sets outputs, from the first on, each to a bias and a row of weights times factors.
+func (l *linear) pack(k *kernels, first int, weights, factors, bias []float32) {
 	le := binary.LittleEndian
 	codes, rotated := make([]uint8, l.in), make([]float32, l.in)
 	for i := range bias {
-		if i%panelOutputs == 0 {
-			l.panels = l.panels[:len(l.panels)+panelBytes(l.in)]
-		}
-		panel, at := l.panels[len(l.panels)-panelBytes(l.in):], i%panelOutputs*4
-		scale := k.quantize(codes, row(weights, i, l.in), rotated)
+		panel, at := row(l.panels, (first+i)/panelOutputs, panelBytes(l.in)), (first+i)%panelOutputs*4
+		scale := k.quantize(codes, row(weights, i, l.in), factors, rotated)
 		var total int32
 		for s := range l.in / span {
 			src, dst := (*[span]uint8)(codes[s*span:]), (*[spanBytes - line + 4]byte)(panel[s*spanBytes+at:])
@@ -74,5 +78,25 @@ func (l *linear) pack(k *kernels, weights, bias []float32) {
 		le.PutUint32(tail[line:], math.Float32bits(scale/rotation))
 		le.PutUint32(tail[2*line:], math.Float32bits(bias[i]))
 	}
-	l.out += len(bias)
 }
+
+// balance returns factors for a token's state, and their inverses for the weights that it meets. BERT's states are
+// huge in the same few channels at every layer, the ones that its attention norms amplify. Moving part of that size
+// into the weights, where those channels are ordinary, makes the rounding of both matter less.
+func balance(layers []layer) (damp, boost []float32) {
+	boost = make([]float32, len(layers[0].attentionNorm.gain))
+	mean := float32(smallestScale)
+	for _, l := range layers {
+		for i, gain := range l.attentionNorm.gain {
+			boost[i] += abs(gain)
+			mean += abs(gain) / float32(len(boost))
+		}
+	}
+	for i, gain := range boost {
+		boost[i] = min(max(gain*gain/(mean*mean), 1), 8)
+		damp = append(damp, 1/boost[i])
+	}
+	return damp, boost
+}
+
+func ones(n int) []float32 { return slices.Repeat([]float32{1}, n) }

@@ -44,7 +44,7 @@ func (c *config) parse(text []byte) error {
 }
 
 // Load reads config.json and model.safetensors from dir. It keeps the latter open until Close.
-func Load(dir string) (*Model, error) { return load(dir, available[0]) }
+func Load(dir string) (*Model, error) { return load(dir, fastest()) }
 
 func load(dir string, k *kernels) (*Model, error) {
 	m := &Model{kernels: k}
@@ -72,10 +72,8 @@ func (m *Model) readWeights() error {
 	h, root := m.Hidden, ""
 	if _, ok := m.file.tensors["classifier.weight"]; ok {
 		root, m.head = "bert.", new(head)
-		r.linear(&m.head.pooler, h, h, root+"pooler.dense")
-		r.floats(&m.head.weight, "classifier.weight", 1, h)
-		r.floats(&m.head.bias, "classifier.bias", 1)
 	}
+	layerName := func(i int) string { return fmt.Sprintf("%sencoder.layer.%d.", root, i) }
 	r.Go(func() (err error) {
 		m.words, err = m.file.table(root+"embeddings.word_embeddings.weight", m.Vocabulary, h)
 		return err
@@ -85,14 +83,29 @@ func (m *Model) readWeights() error {
 	r.norm(&m.inputNorm, root+"embeddings")
 	m.layers = make([]layer, m.Layers)
 	for i := range m.layers {
-		l, name := &m.layers[i], fmt.Sprintf("%sencoder.layer.%d.", root, i)
-		r.linear(&l.expand, h, m.Intermediate, name+"intermediate.dense")
-		r.linear(&l.reduce, m.Intermediate, h, name+"output.dense")
-		r.linear(&l.keyValue, h, h, name+"attention.self.key", name+"attention.self.value")
-		r.linear(&l.query, h, h, name+"attention.self.query")
-		r.linear(&l.merge, h, h, name+"attention.output.dense")
-		r.norm(&l.attentionNorm, name+"attention.output")
-		r.norm(&l.outputNorm, name+"output")
+		r.norm(&m.layers[i].attentionNorm, layerName(i)+"attention.output")
+		r.norm(&m.layers[i].outputNorm, layerName(i)+"output")
+	}
+	if err := r.Wait(); err != nil {
+		return err
+	}
+
+	var boost []float32
+	m.damp, boost = balance(m.layers)
+	m.plain = ones(max(h, m.Intermediate))
+	for i := range m.layers {
+		l, name := &m.layers[i], layerName(i)
+		r.linear(&l.expand, name+"intermediate.dense", m.Intermediate, boost)
+		r.linear(&l.reduce, name+"output.dense", h, m.plain[:m.Intermediate])
+		r.linear(&l.query, name+"attention.self.query", h, boost)
+		r.linear(&l.key, name+"attention.self.key", h, boost)
+		r.linear(&l.value, name+"attention.self.value", h, boost)
+		r.linear(&l.merge, name+"attention.output.dense", h, m.plain[:h])
+	}
+	if m.head != nil {
+		r.linear(&m.head.pooler, root+"pooler.dense", h, boost)
+		r.floats(&m.head.weight, "classifier.weight", 1, h)
+		r.floats(&m.head.bias, "classifier.bias", 1)
 	}
 	return r.Wait()
 }
@@ -124,28 +137,25 @@ func (r *reader) norm(n *norm, name string) {
 	r.floats(&n.bias, name+".LayerNorm.bias", r.Hidden)
 }
 
-// linear joins the outputs of the named layers. It holds only one panel's weights as floats at a time.
-func (r *reader) linear(l *linear, in, out int, names ...string) {
+// linear multiplies each row of weights by factors. It holds only one panel's weights as floats at a time.
+func (r *reader) linear(l *linear, name string, out int, factors []float32) {
+	in := len(factors)
 	r.Go(func() error {
-		for _, name := range names {
-			t, err := r.file.table(name+".weight", out, in)
-			if err != nil {
+		t, err := r.file.table(name+".weight", out, in)
+		if err != nil {
+			return err
+		}
+		bias, err := r.whole(name+".bias", out)
+		if err != nil {
+			return err
+		}
+		*l = newLinear(in, out)
+		weights := make([]float32, panelOutputs*in)
+		for o := 0; o < out; o += panelOutputs {
+			if err := t.read(weights, o); err != nil {
 				return err
 			}
-			bias, err := r.whole(name+".bias", out)
-			if err != nil {
-				return err
-			}
-			if l.panels == nil {
-				*l = linear{in: in, panels: make([]byte, 0, len(names)*out/panelOutputs*panelBytes(in))}
-			}
-			weights := make([]float32, panelOutputs*in)
-			for o := 0; o < out; o += panelOutputs {
-				if err := t.read(weights, o); err != nil {
-					return err
-				}
-				l.pack(r.kernels, weights, bias[o:o+panelOutputs])
-			}
+			l.pack(r.kernels, o, weights, factors, bias[o:o+panelOutputs])
 		}
 		return nil
 	})

@@ -2,7 +2,7 @@
 
 #include "textflag.h"
 
-TEXT ·quantizeNEON(SB), NOSPLIT, $0-76
+TEXT ·quantizeNEON(SB), NOSPLIT, $0-100
 	MOVD $0x00000000, R19
 	VDUP R19, V30.S4
 	MOVD $0x7fffffff, R19
@@ -18,29 +18,62 @@ TEXT ·quantizeNEON(SB), NOSPLIT, $0-76
 	MOVD $0x43000000, R19
 	VDUP R19, V24.S4
 	MOVD x_base+24(FP), R0
-	MOVD rotated_base+48(FP), R1
-	MOVD x_len+32(FP), R2
+	MOVD factors_base+48(FP), R1
+	MOVD rotated_base+72(FP), R2
 	MOVD x_len+32(FP), R3
-	LSR $1, R3
+	MOVD x_len+32(FP), R4
+	LSR $1, R4
 
 loop1:
-	MOVD R0, R4
-	FMOVQ 0(R4), F0
-	ADD R3, R4
-	FMOVQ 0(R4), F1
-	ADD R3, R4
-	FMOVQ 0(R4), F2
-	ADD R3, R4
-	FMOVQ 0(R4), F3
-	ADD R3, R4
-	FMOVQ 0(R4), F4
-	ADD R3, R4
-	FMOVQ 0(R4), F5
-	ADD R3, R4
-	FMOVQ 0(R4), F6
-	ADD R3, R4
-	FMOVQ 0(R4), F7
-	ADD R3, R4
+	MOVD $0, R5
+	ADD R5, R0, R19
+	FMOVQ 0(R19), F0
+	ADD R5, R1, R19
+	FMOVQ 0(R19), F8
+	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	ADD R4, R5
+	ADD R5, R0, R19
+	FMOVQ 0(R19), F1
+	ADD R5, R1, R19
+	FMOVQ 0(R19), F8
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	ADD R4, R5
+	ADD R5, R0, R19
+	FMOVQ 0(R19), F2
+	ADD R5, R1, R19
+	FMOVQ 0(R19), F8
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	ADD R4, R5
+	ADD R5, R0, R19
+	FMOVQ 0(R19), F3
+	ADD R5, R1, R19
+	FMOVQ 0(R19), F8
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	ADD R4, R5
+	ADD R5, R0, R19
+	FMOVQ 0(R19), F4
+	ADD R5, R1, R19
+	FMOVQ 0(R19), F8
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	ADD R4, R5
+	ADD R5, R0, R19
+	FMOVQ 0(R19), F5
+	ADD R5, R1, R19
+	FMOVQ 0(R19), F8
+	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	ADD R4, R5
+	ADD R5, R0, R19
+	FMOVQ 0(R19), F6
+	ADD R5, R1, R19
+	FMOVQ 0(R19), F8
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	ADD R4, R5
+	ADD R5, R0, R19
+	FMOVQ 0(R19), F7
+	ADD R5, R1, R19
+	FMOVQ 0(R19), F8
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	ADD R4, R5
 	WORD $0x4e21d408 // fadd v8.4s, v0.4s, v1.4s
 	WORD $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
 	WORD $0x4e23d440 // fadd v0.4s, v2.4s, v3.4s
@@ -65,34 +98,35 @@ loop1:
 	WORD $0x4ea4d404 // fsub v4.4s, v0.4s, v4.4s
 	WORD $0x4e27d460 // fadd v0.4s, v3.4s, v7.4s
 	WORD $0x4ea7d467 // fsub v7.4s, v3.4s, v7.4s
-	MOVD R1, R4
-	FMOVQ F5, 0(R4)
-	ADD R3, R4
-	FMOVQ F6, 0(R4)
-	ADD R3, R4
-	FMOVQ F8, 0(R4)
-	ADD R3, R4
-	FMOVQ F0, 0(R4)
-	ADD R3, R4
-	FMOVQ F1, 0(R4)
-	ADD R3, R4
-	FMOVQ F2, 0(R4)
-	ADD R3, R4
-	FMOVQ F4, 0(R4)
-	ADD R3, R4
-	FMOVQ F7, 0(R4)
-	ADD R3, R4
+	MOVD R2, R6
+	FMOVQ F5, 0(R6)
+	ADD R4, R6
+	FMOVQ F6, 0(R6)
+	ADD R4, R6
+	FMOVQ F8, 0(R6)
+	ADD R4, R6
+	FMOVQ F0, 0(R6)
+	ADD R4, R6
+	FMOVQ F1, 0(R6)
+	ADD R4, R6
+	FMOVQ F2, 0(R6)
+	ADD R4, R6
+	FMOVQ F4, 0(R6)
+	ADD R4, R6
+	FMOVQ F7, 0(R6)
+	ADD R4, R6
 	ADD $16, R0
 	ADD $16, R1
-	SUBS $32, R2
+	ADD $16, R2
+	SUBS $32, R3
 	BGT loop1
 	VMOV V30.B16, V4.B16
 	VMOV V30.B16, V5.B16
 	VMOV V30.B16, V6.B16
 	VMOV V30.B16, V7.B16
 	VMOV V30.B16, V8.B16
-	MOVD rotated_base+48(FP), R0
-	MOVD rotated_len+56(FP), R1
+	MOVD rotated_base+72(FP), R0
+	MOVD rotated_len+80(FP), R1
 
 loop2:
 	FMOVQ 0(R0), F0
@@ -241,12 +275,12 @@ loop2:
 	WORD $0x4e25f484 // fmax v4.4s, v4.4s, v5.4s
 	WORD $0x6e3bdc89 // fmul v9.4s, v4.4s, v27.4s
 	WORD $0x4e3af529 // fmax v9.4s, v9.4s, v26.4s
-	FMOVS F9, ret+72(FP)
+	FMOVS F9, ret+96(FP)
 	VMOV V25.B16, V10.B16
 	WORD $0x6e29fd4a // fdiv v10.4s, v10.4s, v9.4s
 	MOVD codes_base+0(FP), R0
-	MOVD rotated_base+48(FP), R1
-	MOVD rotated_len+56(FP), R2
+	MOVD rotated_base+72(FP), R1
+	MOVD rotated_len+80(FP), R2
 
 loop3:
 	FMOVQ 0(R1), F0
@@ -1043,7 +1077,7 @@ loop3:
 	BGT loop1
 	RET
 
-TEXT ·multiplyNEON(SB), NOSPLIT, $0-104
+TEXT ·multiplyNEON(SB), NOSPLIT, $0-112
 	MOVD $0x00000000, R19
 	VDUP R19, V30.S4
 	MOVD a_base+32(FP), R0
@@ -1096,51 +1130,56 @@ loop1:
 	VMOV V30.B16, V21.B16
 	VMOV V30.B16, V22.B16
 	VMOV V30.B16, V23.B16
-	MOVD $0, R9
-	MOVD depth+88(FP), R10
+	MOVD R7, R9
+	MOVD $0, R10
+	MOVD depth+88(FP), R11
 
 loop2:
-	FMOVQ 0(R7), F24
-	FMOVQ 16(R7), F25
-	FMOVQ 32(R7), F26
-	FMOVQ 48(R7), F27
-	FMOVS (R0)(R9), F31
+	FMOVQ 0(R9), F24
+	FMOVQ 16(R9), F25
+	FMOVQ 32(R9), F26
+	FMOVQ 48(R9), F27
+	FMOVS (R0)(R10), F31
 	WORD $0x4f9f1300 // fmla v0.4s, v24.4s, v31.s[0]
 	WORD $0x4f9f1321 // fmla v1.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f1342 // fmla v2.4s, v26.4s, v31.s[0]
 	WORD $0x4f9f1363 // fmla v3.4s, v27.4s, v31.s[0]
-	FMOVS (R1)(R9), F31
+	FMOVS (R1)(R10), F31
 	WORD $0x4f9f1304 // fmla v4.4s, v24.4s, v31.s[0]
 	WORD $0x4f9f1325 // fmla v5.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f1346 // fmla v6.4s, v26.4s, v31.s[0]
 	WORD $0x4f9f1367 // fmla v7.4s, v27.4s, v31.s[0]
-	FMOVS (R2)(R9), F31
+	FMOVS (R2)(R10), F31
 	WORD $0x4f9f1308 // fmla v8.4s, v24.4s, v31.s[0]
 	WORD $0x4f9f1329 // fmla v9.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f134a // fmla v10.4s, v26.4s, v31.s[0]
 	WORD $0x4f9f136b // fmla v11.4s, v27.4s, v31.s[0]
-	FMOVS (R3)(R9), F31
+	FMOVS (R3)(R10), F31
 	WORD $0x4f9f130c // fmla v12.4s, v24.4s, v31.s[0]
 	WORD $0x4f9f132d // fmla v13.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f134e // fmla v14.4s, v26.4s, v31.s[0]
 	WORD $0x4f9f136f // fmla v15.4s, v27.4s, v31.s[0]
-	FMOVS (R4)(R9), F31
+	FMOVS (R4)(R10), F31
 	WORD $0x4f9f1310 // fmla v16.4s, v24.4s, v31.s[0]
 	WORD $0x4f9f1331 // fmla v17.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f1352 // fmla v18.4s, v26.4s, v31.s[0]
 	WORD $0x4f9f1373 // fmla v19.4s, v27.4s, v31.s[0]
-	FMOVS (R5)(R9), F31
+	FMOVS (R5)(R10), F31
 	WORD $0x4f9f1314 // fmla v20.4s, v24.4s, v31.s[0]
 	WORD $0x4f9f1335 // fmla v21.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f1356 // fmla v22.4s, v26.4s, v31.s[0]
 	WORD $0x4f9f1377 // fmla v23.4s, v27.4s, v31.s[0]
-	ADD $64, R7
-	ADD $4, R9
-	SUBS $1, R10
+	ADD $64, R9
+	ADD $4, R10
+	SUBS $1, R11
 	BGT loop2
+	MOVD panelRows+96(FP), R9
+	MOVD $64, R19
+	MUL R19, R9
+	ADD R9, R7
 	MOVD R6, R9
 	MOVD columns+24(FP), R10
-	MOVD factors+96(FP), R11
+	MOVD factors+104(FP), R11
 	MOVD $4, R19
 	MUL R19, R10
 	FMOVS 0(R11), F24

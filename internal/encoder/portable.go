@@ -11,8 +11,10 @@ const portableWidth = 16
 // portable runs anywhere, and is the reference for the other sets.
 var portable = kernels{"portable", portableWidth, quantizeGo, denseGo, multiplyGo, softmaxGo, geluGo, addNormGo, scanGo}
 
-func quantizeGo(codes []uint8, x, rotated []float32) float32 {
-	copy(rotated, x)
+func quantizeGo(codes []uint8, x, factors, rotated []float32) float32 {
+	for i := range x {
+		rotated[i] = x[i] * factors[i]
+	}
 	for step := len(x) / rotation; step < len(x); step *= 2 {
 		for start := 0; start < len(x); start += 2 * step {
 			for i := start; i < start+step; i++ {
@@ -30,8 +32,7 @@ func quantizeGo(codes []uint8, x, rotated []float32) float32 {
 		}
 		longest = max(longest, squares[0], squares[1])
 	}
-	const smallest = 1e-15 // a row of zeros needs a scale too
-	scale := max(peak/maxCode, float32(math.Sqrt(float64(longest)))/maxLength, smallest)
+	scale := max(peak/maxCode, float32(math.Sqrt(float64(longest)))/maxLength, smallestScale)
 	for i, v := range rotated {
 		codes[i] = uint8(int(math.RoundToEven(float64(v/scale))) + zeroCode)
 	}
@@ -56,9 +57,9 @@ func denseGo(dst []float32, out int, codes []uint8, in int, scales []float32, pa
 	}
 }
 
-func multiplyGo(dst []float32, columns int, a []float32, stride int, b []float32, depth int, factors *[tileRows]float32) {
+func multiplyGo(dst []float32, columns int, a []float32, stride int, b []float32, depth, panelRows int, factors *[tileRows]float32) {
 	for column := range columns {
-		panel := row(b, column/portableWidth, depth*portableWidth)[column%portableWidth:]
+		panel := row(b, column/portableWidth, panelRows*portableWidth)[column%portableWidth:]
 		for r, factor := range factors {
 			var sum float32
 			for i, x := range a[r*stride:][:depth] {

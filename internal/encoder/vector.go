@@ -39,6 +39,6 @@ func Scan(cosines []float32, query *Vector, block []Vector) {
 	const batch = 4096 // assembly cannot be preempted, so one long call would stall the collector
 	for i := 0; i < len(block); i += batch {
 		end := min(i+batch, len(block))
-		available[0].scan(cosines[i:end], query, block[i:end])
+		fastest().scan(cosines[i:end], query, block[i:end])
 	}
 }

@@ -3,13 +3,13 @@
 package encoder
 
 //go:noescape
-func quantizeVNNI(codes []uint8, x []float32, rotated []float32) float32
+func quantizeVNNI(codes []uint8, x []float32, factors []float32, rotated []float32) float32
 
 //go:noescape
 func denseVNNI(dst []float32, out int, codes []uint8, in int, scales []float32, panels []byte)
 
 //go:noescape
-func multiplyVNNI(dst []float32, columns int, a []float32, stride int, b []float32, depth int, factors *[6]float32)
+func multiplyVNNI(dst []float32, columns int, a []float32, stride int, b []float32, depth int, panelRows int, factors *[6]float32)
 
 //go:noescape
 func softmaxVNNI(x []float32) float32

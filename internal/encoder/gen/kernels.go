@@ -14,9 +14,9 @@ const (
 )
 
 func (g *generator) kernels() {
-	g.function("quantize", "codes []uint8, x []float32, rotated []float32", "float32", g.quantize)
+	g.function("quantize", "codes []uint8, x []float32, factors []float32, rotated []float32", "float32", g.quantize)
 	g.function("dense", "dst []float32, out int, codes []uint8, in int, scales []float32, panels []byte", "", g.dense)
-	g.function("multiply", "dst []float32, columns int, a []float32, stride int, b []float32, depth int, factors *[6]float32", "", g.multiply)
+	g.function("multiply", "dst []float32, columns int, a []float32, stride int, b []float32, depth int, panelRows int, factors *[6]float32", "", g.multiply)
 	g.function("softmax", "x []float32", "float32", g.softmax)
 	g.function("gelu", "x []float32", "", g.gelu)
 	g.function("addNorm", "x []float32, y []float32, gain []float32, bias []float32, epsilon float32", "", g.addNorm)
@@ -44,14 +44,16 @@ func (g *generator) polynomials(p, x, n vec, highestFirst ...float32) {
 }
 
 func (g *generator) rotate() {
-	x, rotated, left, stride := g.arg("x"), g.arg("rotated"), g.arg("x_len"), g.arg("x_len")
+	x, factors, rotated, left, stride := g.arg("x"), g.arg("factors"), g.arg("rotated"), g.arg("x_len"), g.arg("x_len")
 	g.halve(stride) // the bytes in an eighth of the row
 	g.loop(left, rotation*g.lanes, func() {
-		v, spare, p := [rotation]vec{}, vec(rotation), g.reg(x)
+		v, spare, eighth := [rotation]vec{}, vec(rotation), g.reg(0)
 		for i := range v {
 			v[i] = vec(i)
-			g.load(v[i], at(p, 0))
-			g.increase(p, stride)
+			g.load(v[i], mem{base: x, index: eighth})
+			g.load(spare, mem{base: factors, index: eighth})
+			g.do(mul, v[i], v[i], spare)
+			g.increase(eighth, stride)
 		}
 		for step := 1; step < rotation; step *= 2 {
 			for i := range v {
@@ -62,13 +64,14 @@ func (g *generator) rotate() {
 				}
 			}
 		}
-		g.set(p, rotated)
+		p := g.reg(rotated)
 		for i := range v {
 			g.store(at(p, 0), v[i])
 			g.increase(p, stride)
 		}
-		g.increase(x, g.bytes(1))
-		g.increase(rotated, g.bytes(1))
+		for _, p := range []reg{x, factors, rotated} {
+			g.increase(p, g.bytes(1))
+		}
 	})
 }
 
@@ -175,11 +178,11 @@ func (g *generator) multiply() {
 		g.times(rows[r], 4)
 		g.increase(rows[r], rows[r-1])
 	}
-	column, b, free := g.arg("dst"), g.arg("b"), g.tile(tileRows, 0)
+	column, panel, free := g.arg("dst"), g.arg("b"), g.tile(tileRows, 0)
 	g.loop(g.arg("columns"), g.width(), func() {
 		g.fill(0, free, g.float(0))
 		g.scope(func() {
-			i := g.reg(0)
+			b, i := g.reg(panel), g.reg(0)
 			g.loop(g.arg("depth"), 1, func() {
 				for j := range vec(g.across) {
 					g.load(free+j, at(b, g.bytes(j)))
@@ -190,6 +193,11 @@ func (g *generator) multiply() {
 				g.increase(b, 4*g.width())
 				g.increase(i, 4)
 			})
+		})
+		g.scope(func() {
+			size := g.arg("panelRows")
+			g.times(size, 4*g.width())
+			g.increase(panel, size)
 		})
 		dst, stride, factors := g.reg(column), g.arg("columns"), g.arg("factors")
 		g.times(stride, 4)

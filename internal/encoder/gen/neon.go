@@ -60,9 +60,16 @@ func (n *neon) set(dst reg, src any)        { n.emit("MOVD %s, %s", n.operand(sr
 func (n *neon) increase(dst reg, by any)    { n.emit("ADD %s, %s", n.operand(by), dst) }
 func (n *neon) halve(dst reg)               { n.emit("LSR $1, %s", dst) }
 func (n *neon) prefetch(m mem)              { n.emit("PRFM %s, PLDL2KEEP", n.operand(m)) }
-func (n *neon) load(dst vec, src mem)       { n.emit("FMOVQ %s, F%d", n.operand(src), dst) }
 func (n *neon) store(dst mem, src vec)      { n.emit("FMOVQ F%d, %s", src, n.operand(dst)) }
 func (n *neon) storeFirst(dst any, src vec) { n.emit("FMOVS F%d, %s", src, n.operand(dst)) }
+
+func (n *neon) load(dst vec, src mem) {
+	if src.index != "" { // Go's FMOVQ takes no index
+		n.emit("ADD %s, %s, %s", src.index, src.base, neonScratch)
+		src = at(neonScratch, src.offset)
+	}
+	n.emit("FMOVQ %s, F%d", n.operand(src), dst)
+}
 
 func (n *neon) times(dst reg, by int) {
 	n.set(neonScratch, by)

@@ -153,9 +153,9 @@ func (x *x86) denseTile(codes, in, panel, ahead reg) func(line, j int) mem {
 	return x.avx2Tile(codes, in, panel, ahead)
 }
 
-// spans runs through a tile's rows. Around each span it calls before and after, and within it product,
-// for each vector of the tile and each four inputs. It moves b on to the panel's tail.
-func (x *x86) spans(codes, in, b, ahead reg, weights func(line, j int) mem, before func(), product func(sum, codes, weights vec), after func()) {
+// spans runs through a tile's rows. Around each span it calls before and after, and within it products,
+// for each row and each four inputs. It moves b on to the panel's tail.
+func (x *x86) spans(codes, in, b, ahead reg, weights func(line, j int) mem, before func(), products func(sums, codes, weights vec), after func()) {
 	const w, four vec = 12, 14
 	x.scope(func() {
 		lower := x.reg(codes)
@@ -173,8 +173,7 @@ func (x *x86) spans(codes, in, b, ahead reg, weights func(line, j int) mem, befo
 				for r := range tileRows {
 					index := []string{"", "(" + string(in) + "*1)", "(" + string(in) + "*2)"}[r%3]
 					x.splat(four, fmt.Sprintf("%d(%s)%s", 4*step, []reg{codes, lower}[r/3], index))
-					product(x.tile(r, 0), four, w)
-					product(x.tile(r, 1), four, w+1)
+					products(x.tile(r, 0), four, w)
 				}
 			}
 			after()
@@ -191,8 +190,9 @@ func (x *x86) vnniTile(codes, in, panel, ahead reg) func(line, j int) mem {
 	b, second := x.reg(panel), x.panelBytes(in)
 	weights := func(n, j int) mem { return mem{b, []reg{"", second}[j], n * line} }
 	x.fill(0, 2*tileRows, x.constant(0))
-	x.spans(codes, in, b, ahead, weights, func() {}, func(sum, codes, weights vec) {
-		x.op("VPDPBUSD", sum, codes, weights)
+	x.spans(codes, in, b, ahead, weights, func() {}, func(sums, codes, weights vec) {
+		x.op("VPDPBUSD", sums, codes, weights)
+		x.op("VPDPBUSD", sums+1, codes, weights+1)
 	}, func() {})
 	for v := range vec(2 * tileRows) {
 		x.op("VPADDD", v, v, weights(0, int(v%2)))
@@ -218,9 +218,11 @@ func (x *x86) avx2Tile(codes, in, panel, ahead reg) func(line, j int) mem {
 		for v := vec(2); v < sums; v++ {
 			x.apply(move, v, v%2)
 		}
-	}, func(sum, codes, weights vec) {
+	}, func(sums, codes, weights vec) {
 		x.op("VPMADDUBSW", spare, codes, weights)
-		x.op("VPADDW", sum, sum, spare)
+		x.op("VPMADDUBSW", codes, codes, weights+1)
+		x.op("VPADDW", sums, sums, spare)
+		x.op("VPADDW", sums+1, sums+1, codes)
 	}, func() {
 		x.apply(move, spare, x.constant(0x00010001))
 		for v := range sums {
