@@ -47,9 +47,10 @@ api:
   port: 8787
   # The longest that one question may take.
   graph_timeout_sec: 780
-  # Questions answered at the same time.
+  # Questions answered at the same time. Others wait their turn.
   max_concurrent_queries: 4
-  # Requests that one caller of `sluice serve` may make in a window.
+  # Requests to `sluice serve` in a window. Callers with the key share one
+  # allowance, and those without it another.
   rate_limit:
     max_requests: 60
     window_seconds: 60

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -43,11 +44,12 @@ func folder(s, dir string) (string, error) {
 }
 
 func extension(s, _ string) (string, error) {
-	name := strings.TrimPrefix(strings.TrimPrefix(s, "*"), ".")
-	if name == "" || strings.ContainsAny(name, `./\*, `) {
-		return "", errors.New("give one ending in each item, such as .md")
+	const known = ".md .markdown .mdx .txt .pdf .html .htm .docx"
+	s = "." + strings.ToLower(strings.TrimLeft(s, "*."))
+	if !slices.Contains(strings.Fields(known), s) {
+		return "", errors.New("each item must be one of " + known)
 	}
-	return "." + strings.ToLower(name), nil
+	return s, nil
 }
 
 func pattern(s, _ string) (string, error) {

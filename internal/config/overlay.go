@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -181,6 +182,8 @@ func (w *walker) scalar(key string, n *yaml.Node, v reflect.Value, tag reflect.S
 	}
 	if want, ok := decode(n, v, tag); !ok {
 		w.refuse(n.Line, "%s must be %s, not %s", key, want, describe(n))
+	} else if v.Kind() == reflect.String && strings.ContainsFunc(v.String(), unicode.IsControl) {
+		w.refuse(n.Line, "%s holds a control character; put 'single quotes' around a value that has a backslash", key)
 	} else if form := forms[tag.Get("form")]; form != nil {
 		s, err := form(v.String(), w.dir)
 		if err != nil {
@@ -193,7 +196,9 @@ func (w *walker) scalar(key string, n *yaml.Node, v reflect.Value, tag reflect.S
 // decode stores n in v if it is what the field accepts, and says what that is.
 func decode(n *yaml.Node, v reflect.Value, tag reflect.StructTag) (want string, ok bool) {
 	if v.Kind() == reflect.String {
-		v.SetString(n.Value)
+		if !isNull(n) || n.Value == "~" {
+			v.SetString(n.Value)
+		}
 		if oneof := strings.Fields(tag.Get("oneof")); len(oneof) > 0 {
 			return strings.Join(oneof, " or "), slices.Contains(oneof, n.Value)
 		}
@@ -210,7 +215,8 @@ func decode(n *yaml.Node, v reflect.Value, tag reflect.StructTag) (want string, 
 	var x float64
 	ok = ok && n.Decode(&x) == nil && low <= x && x <= high
 	if v.CanInt() {
-		return "a whole " + want, ok && float64(v.Int()) == x
+		octal := len(n.Value) > 1 && n.Value[0] == '0' // YAML reads 010 as 8
+		return "a whole " + want, ok && float64(v.Int()) == x && !octal
 	}
 	return "a " + want, ok
 }
