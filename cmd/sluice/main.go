@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -25,8 +27,10 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-// commands holds the constructor of each command. A file adds its own in init.
-var commands []func() *cobra.Command
+// commands holds the constructor of each command, in the order of the help.
+var commands = []func() *cobra.Command{
+	askCommand, searchCommand, indexCommand, statusCommand, whyCommand, evalCommand, serveCommand,
+}
 
 func main() { os.Exit(int(run())) }
 
@@ -35,18 +39,60 @@ func run() exitStatus {
 	defer stop()
 	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
 
-	root := &cobra.Command{Use: "sluice", SilenceErrors: true, SilenceUsage: true}
-	for _, command := range commands {
-		root.AddCommand(command())
-	}
-	err := root.ExecuteContext(ctx)
+	err := rootCommand().ExecuteContext(ctx)
 	var status exitStatus
 	switch {
 	case err == nil || errors.As(err, &status):
 		return status
 	case ctx.Err() != nil:
+		fmt.Fprintln(os.Stderr, "Interrupted. What was indexed is kept, and the next command goes on from there.")
 		return exitInterrupted
 	}
-	fmt.Fprintln(os.Stderr, "sluice:", printable(err.Error()))
+	errs := newScreen(os.Stderr)
+	errs.println(errs.paint(red, "sluice:"), " ", strings.ReplaceAll(printable(strings.TrimSpace(err.Error())), "\n", "\n        "))
 	return exitBadInput
+}
+
+func rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use: "sluice",
+		Long: `Sluice answers questions from a folder of documents, and cites the lines.
+It says so when the folder has no answer. Your text stays on this machine.`,
+		Example: `  sluice ask --corpus ~/notes "How do I restore a backup?"
+  sluice search backup schedule
+  sluice serve`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.PersistentFlags().String("config", "", "read settings from `FILE`, in place of the home's config.yaml")
+	for _, command := range commands {
+		root.AddCommand(command())
+	}
+	return root
+}
+
+// version is what the go command recorded: a tag, or a commit's date and hash.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// arguments accepts from least to most arguments, and otherwise shows the usage.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("an argument is missing\nusage: %s", cmd.UseLine())
+		case len(args) > most:
+			return fmt.Errorf("%q is one argument too many\nusage: %s", args[most], cmd.UseLine())
+		}
+		return nil
+	}
 }

@@ -1,0 +1,137 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/audit"
+	"github.com/sluice/sluice/client"
+	"github.com/sluice/sluice/gateway"
+	"github.com/sluice/sluice/internal/config"
+	"github.com/sluice/sluice/internal/home"
+	"github.com/sluice/sluice/retrieval/folder"
+	"github.com/sluice/sluice/retrieval/share"
+)
+
+// app is the running product: one corpus behind a gateway in this process.
+type app struct {
+	dir  string // --corpus
+	json bool   // --json
+	// watch is set by each command that may run long, since a server that starts
+	// meanwhile relies on the index's owner to follow the folder.
+	watch bool
+
+	out, errs  *screen
+	home       *home.Home
+	config     config.Config
+	configFile string // where settings are, or would be, read from
+	folder     *folder.Folder
+	corpus     *share.Corpus
+	gateway    *gateway.Gateway
+	client     *client.Client
+	closers    []io.Closer
+}
+
+func (a *app) corpusFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.dir, "corpus", "", "the `DIR` of documents (default: the config's, or the last one used)")
+}
+
+func (a *app) jsonFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.json, "json", false, "print the result as JSON")
+}
+
+// run opens the product, calls do, and closes it again.
+func (a *app) run(cmd *cobra.Command, do func(ctx context.Context) error) (err error) {
+	a.out, a.errs = newScreen(os.Stdout), newScreen(os.Stderr)
+	defer func() {
+		for _, c := range slices.Backward(a.closers) {
+			err = errors.Join(err, c.Close())
+		}
+	}()
+	if err := a.open(cmd); err != nil {
+		return err
+	}
+	err = do(cmd.Context())
+	if err == nil && cmd.Name() != "serve" { // a server does this when it starts
+		return a.remember()
+	}
+	if refusal, ok := errors.AsType[*client.Error](err); ok && a.json {
+		return errors.Join(err, a.printBody(refusal.Body))
+	}
+	return err
+}
+
+func (a *app) open(cmd *cobra.Command) (err error) {
+	// An unset shell variable must not quietly select another corpus or config.
+	for _, name := range []string{"corpus", "config"} {
+		if f := cmd.Flag(name); f.Changed && f.Value.String() == "" {
+			return fmt.Errorf("the %s is given as empty text; name it, or leave it out", name)
+		}
+	}
+	if a.home, err = home.Open(); err != nil {
+		return err
+	}
+	if err := a.loadConfig(cmd.Flag("config").Value.String()); err != nil {
+		return err
+	}
+	if err := a.findFolder(); err != nil {
+		return err
+	}
+	if err := a.openCorpus(cmd.Context()); err != nil {
+		return err
+	}
+	a.closers = append(a.closers, a.corpus)
+	log, err := audit.Open(cmd.Context(), a.home.AuditFile(), a.home.Key("audit"))
+	if err != nil {
+		return err
+	}
+	a.closers = append(a.closers, log)
+	a.gateway, err = gateway.New(gateway.Options{
+		Config: a.config, Corpus: a.corpus, CorpusID: a.folder.ID(),
+		Log: log, Key: a.home.APIKey, Version: version(), Errors: a.errs,
+	})
+	if err != nil {
+		return err
+	}
+	a.closers = append(a.closers, a.gateway)
+	a.client = client.InProcess(a.gateway.Local())
+	return nil
+}
+
+func (a *app) loadConfig(file string) (err error) {
+	if a.configFile, err = config.Path(file, ""); err != nil {
+		return err
+	}
+	if file == "" {
+		a.configFile = a.home.ConfigFile()
+		if _, err := os.Lstat(a.configFile); errors.Is(err, fs.ErrNotExist) {
+			a.config = config.Default()
+			return nil
+		}
+	}
+	a.config, err = config.Load(a.configFile)
+	return err
+}
+
+// printBody prints JSON that is safe on a terminal, and means the same.
+func (a *app) printBody(body []byte) error {
+	var b bytes.Buffer
+	for _, r := range string(bytes.TrimSpace(body)) {
+		if r > '~' && obeyed(r) { // JSON escapes the lower ones itself
+			fmt.Fprintf(&b, `\u%04x`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	b.WriteByte('\n')
+	_, err := b.WriteTo(a.out.file)
+	return err
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/sluice/sluice/internal/config"
+	"github.com/sluice/sluice/internal/hub"
+	"github.com/sluice/sluice/retrieval/convert"
+	"github.com/sluice/sluice/retrieval/corpus"
+	"github.com/sluice/sluice/retrieval/folder"
+	"github.com/sluice/sluice/retrieval/share"
+)
+
+// findFolder chooses the corpus: --corpus, or the config's, or the last one used.
+func (a *app) findFolder() error {
+	dir, err := config.Path(a.dir, "")
+	if err != nil {
+		return err
+	}
+	var paths map[string]string // by name; a lone folder has none
+	var origin string
+	switch c := a.config.Corpus; {
+	case dir != "":
+		paths = map[string]string{"": dir}
+	case c.Path != "":
+		paths, origin = map[string]string{"": c.Path}, "That is corpus.path in "+a.configFile+"."
+	case len(c.Folders) > 0:
+		paths, origin = c.Folders, "That is one of corpus.folders in "+a.configFile+"."
+	default:
+		paths, origin = a.home.LastCorpus(), "That corpus was the last one used. Name another with --corpus DIR."
+	}
+	if len(paths) == 0 {
+		return errors.New("no corpus has been named yet; add --corpus DIR, or run `sluice index DIR`, and it will be remembered")
+	}
+	var roots []folder.Root
+	for name, path := range paths {
+		roots = append(roots, folder.Root{Name: name, Path: path})
+	}
+	a.folder, err = folder.New(roots, folder.Options{
+		Extensions:  a.config.Corpus.Extensions,
+		FollowLinks: a.config.Corpus.FollowLinks,
+		MaxBytes:    convert.MaxBytes,
+		Exclude:     []string{a.home.Dir},
+	})
+	if err != nil {
+		return fmt.Errorf("%w\n%s", err, origin)
+	}
+	return nil
+}
+
+// remember makes this corpus the last one used.
+func (a *app) remember() error {
+	paths := map[string]string{}
+	for _, root := range a.folder.Roots() {
+		paths[root.Name] = root.Path
+	}
+	return a.home.SetLastCorpus(paths)
+}
+
+func (a *app) openCorpus(ctx context.Context) error {
+	// An index's owner decides what is in it, so other rules need another index.
+	extensions := slices.Compact(slices.Sorted(slices.Values(a.config.Corpus.Extensions)))
+	dir, err := a.home.CorpusDir(fmt.Sprint(a.folder.ID(), extensions, a.config.Corpus.FollowLinks))
+	if err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx) // Close ends it, after the last request
+	a.corpus, err = share.Open(dir, func() (share.Owned, error) {
+		c, err := corpus.Open(ctx, corpus.Options{Dir: dir, Folder: a.folder, Models: hub.Hub{Dir: a.config.Models.Dir}, Watch: a.watch})
+		if err != nil {
+			return nil, err
+		}
+		// A server that takes over must go on indexing before anyone asks.
+		if _, err := c.Status(ctx); err != nil {
+			return nil, errors.Join(err, c.Close())
+		}
+		return c, nil
+	})
+	return err
+}
+
+// source turns what the user typed for a file into the corpus's name for it.
+// A file on disk comes first, since the shell may have completed it.
+func (a *app) source(file string) (string, error) {
+	path, err := config.Path(file, "")
+	if err != nil {
+		return "", err
+	}
+	source, inside := a.folder.Source(path)
+	_, err = os.Lstat(path)
+	onDisk := err == nil
+	_, err = a.folder.Stat(filepath.ToSlash(path))
+	isSource := filepath.IsLocal(path) && !errors.Is(err, fs.ErrNotExist)
+	switch {
+	case inside && (onDisk || !isSource):
+		return source, nil
+	case !isSource && (onDisk || !filepath.IsLocal(path)):
+		return "", fmt.Errorf("%s is outside the corpus; name a file in it, or choose another corpus with --corpus", file)
+	}
+	return filepath.ToSlash(path), nil
+}

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/clipperhouse/uax29/v2/sentences"
+
+	"github.com/sluice/sluice/client"
+	"github.com/sluice/sluice/retrieval/terms"
+)
+
+const excerptColumns = 260
+
+// place is a file with its lines, as editors and terminals link it, or its page.
+func place(source string, page, start, end int) string {
+	switch {
+	case page > 0:
+		return fmt.Sprintf("%s, page %d", source, page)
+	case start == end:
+		return fmt.Sprintf("%s:%d", source, start)
+	}
+	return fmt.Sprintf("%s:%d-%d", source, start, end)
+}
+
+// reference prints where something stands. On a terminal, a long heading path
+// loses its start so that the line fits.
+func (s *screen) reference(label, place, heading string) {
+	for s.columns > 0 && columns(label+place+heading)+2 > s.columns && strings.Contains(heading, " > ") {
+		_, heading, _ = strings.Cut(heading, " > ")
+	}
+	if heading != "" {
+		heading = "  " + s.paint(faint, heading)
+	}
+	s.println(s.paint(cyan, label), s.paint(green, place), heading)
+}
+
+// passages prints a numbered list, with the question's words in bold.
+func (s *screen) passages(chunks []client.Chunk, question string, full bool) {
+	asked := newTopic(question)
+	for i, c := range chunks {
+		if i > 0 {
+			s.println()
+		}
+		s.reference(fmt.Sprintf("%2d. ", i+1), place(c.Source, c.Page, c.StartLine, c.EndLine), c.Heading)
+		text := asked.excerpt(c.Text)
+		if full {
+			text = strings.TrimSpace(c.Context + "\n" + c.Text)
+		}
+		s.paragraph("    ", text, asked.style)
+	}
+}
+
+// topic is the stems of the words that say what a question is about.
+type topic struct {
+	language terms.Language
+	stems    map[string]bool
+}
+
+func newTopic(question string) topic {
+	tokens := terms.Split(nil, question)
+	t := topic{terms.Count(tokens).Language(terms.English), map[string]bool{}}
+	for _, token := range tokens {
+		if !t.language.Stop(token.Text) {
+			t.stems[t.language.Stem(token.Text)] = true
+		}
+	}
+	return t
+}
+
+// matches returns the tokens of text that first use each of the topic's stems.
+func (t topic) matches(text string) (found []terms.Token) {
+	seen := map[string]bool{}
+	for _, token := range terms.Split(nil, text) {
+		if stem := t.language.Stem(token.Text); t.stems[stem] && !seen[stem] {
+			seen[stem] = true
+			found = append(found, token)
+		}
+	}
+	return found
+}
+
+func (t topic) style(word string) style {
+	// Where spaces do not mark words, a word here is a whole sentence.
+	if found := t.matches(word); len(found) > 0 && !terms.Unspaced(found[0].Text) {
+		return bold
+	}
+	return plain
+}
+
+// excerpt returns a short run of text, from the sentence that has most of the topic.
+func (t topic) excerpt(text string) string {
+	if first, rest, _ := strings.Cut(text, "\n"); strings.HasPrefix(first, "#") && strings.TrimSpace(rest) != "" {
+		text = rest // the heading is on the line above
+	}
+	start, most := 0, 0
+	if columns(text) > excerptColumns {
+		for each := sentences.FromString(text); each.Next(); {
+			if n := len(t.matches(each.Value())); n > most {
+				start, most = each.Start(), n
+			}
+		}
+	}
+	short := strings.Join(strings.Fields(text[start:]), " ")
+	if strings.TrimSpace(text[:start]) != "" {
+		short = "… " + short
+	}
+	return shorten(short, excerptColumns)
+}

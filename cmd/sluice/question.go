@@ -1,0 +1,67 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/sluice/sluice/client"
+)
+
+const maxStdinBytes = 1 << 20
+
+// filterFlags adds the flags that narrow a search.
+func filterFlags(cmd *cobra.Command, r *client.SearchRequest) {
+	f := cmd.Flags()
+	f.StringArrayVar(&r.Scope, "scope", nil, "search only this `FOLDER` or file of the corpus; repeat for more")
+	f.StringSliceVar(&r.Tags, "tag", nil, "search only notes with this `TAG`; repeat to need several")
+	f.StringVar(&r.After, "after", "", "search only notes dated on or after this `DATE`, as 2024-03-01")
+	f.StringVar(&r.Before, "before", "", "search only notes dated before this `DATE`")
+}
+
+// questionText joins words, or reads standard input if there are none.
+func questionText(cmd *cobra.Command, words []string) (string, error) {
+	text := strings.Join(words, " ")
+	if text == "-" || len(words) == 0 && !term.IsTerminal(int(os.Stdin.Fd())) {
+		data, err := readStdin(cmd)
+		if err != nil {
+			return "", err
+		}
+		text = string(data)
+	}
+	switch text = strings.TrimSpace(text); {
+	case text == "":
+		return "", fmt.Errorf("there is no question; give it as arguments or on standard input\nusage: %s", cmd.UseLine())
+	case !utf8.ValidString(text):
+		return "", errors.New("the question is not UTF-8 text; set the terminal, or save the file, to UTF-8")
+	}
+	return text, nil
+}
+
+// readStdin gives up on Ctrl-C, which does not end a read by itself.
+func readStdin(cmd *cobra.Command) ([]byte, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = io.ReadAll(io.LimitReader(transform.NewReader(os.Stdin, unicode.BOMOverride(transform.Nop)), maxStdinBytes+1))
+		done <- err
+	}()
+	select {
+	case <-cmd.Context().Done():
+		return nil, exitInterrupted
+	case err := <-done:
+		if len(data) > maxStdinBytes {
+			return nil, errors.New("standard input is over 1 MiB, and should be only the question; to search a file, put it in the corpus")
+		}
+		return data, err
+	}
+}

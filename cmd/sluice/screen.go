@@ -1,0 +1,95 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+)
+
+// style is the parameter of an SGR escape sequence.
+type style string
+
+const (
+	plain  style = ""
+	bold   style = "1"
+	faint  style = "2"
+	red    style = "31"
+	green  style = "32"
+	yellow style = "33"
+	cyan   style = "36"
+)
+
+// maxColumns keeps prose readable on a wide terminal.
+const maxColumns = 100
+
+// screen is standard output or error. Text from outside goes through paint,
+// paragraph or oneLine, which keep it from being obeyed.
+type screen struct {
+	file    *os.File
+	columns int // zero unless it is a terminal
+	colour  bool
+}
+
+func newScreen(f *os.File) *screen {
+	s := &screen{file: f}
+	if term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" && obeysEscapes(f) {
+		s.colour = os.Getenv("NO_COLOR") == ""
+		if s.columns, _, _ = term.GetSize(int(f.Fd())); s.columns == 0 {
+			s.columns = 80
+		}
+	}
+	return s
+}
+
+func (s *screen) println(parts ...string) { fmt.Fprintln(s.file, strings.Join(parts, "")) }
+
+// paint returns text as one line in a style.
+func (s *screen) paint(st style, text string) string { return s.styled(st, oneLine(text)) }
+
+func (s *screen) styled(st style, safe string) string {
+	if !s.colour || st == plain || safe == "" {
+		return safe
+	}
+	return "\x1b[" + string(st) + "m" + safe + "\x1b[0m"
+}
+
+// paragraph prints text after indent, wrapped if this is a terminal, with each
+// word in the style that pick gives it.
+func (s *screen) paragraph(indent, text string, pick func(word string) style) {
+	room := 0
+	if s.columns > 0 {
+		room = max(20, min(s.columns, maxColumns)-columns(indent)-1)
+	}
+	for _, line := range wrap(printable(text), room) {
+		words := strings.Split(line, " ")
+		for i, word := range words {
+			words[i] = s.styled(pick(word), word)
+		}
+		s.println(strings.TrimRight(indent+strings.Join(words, " "), " "))
+		indent = strings.Repeat(" ", columns(indent))
+	}
+}
+
+func all(st style) func(string) style { return func(string) style { return st } }
+
+// row prints a label, and text in a column beside it.
+func (s *screen) row(label, text string) {
+	s.paragraph(fmt.Sprintf("%-14s", label), text, all(plain))
+}
+
+func (s *screen) notices(notices []string) {
+	if len(notices) > 0 {
+		s.println()
+	}
+	for _, notice := range notices {
+		s.paragraph("Note: ", notice, all(yellow))
+	}
+}
+
+// Write is for a log whose lines may hold text from outside.
+func (s *screen) Write(p []byte) (int, error) {
+	_, err := s.file.WriteString(printable(string(p)))
+	return len(p), err
+}

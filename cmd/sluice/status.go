@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/retrieval"
+)
+
+func statusCommand() *cobra.Command {
+	var a app
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show what is indexed, and what was left out and why",
+		Long: `Show the corpus as it is now: what is indexed, and every file that was left out,
+with the reason. It does not wait for vectors.`,
+		Example: `  sluice status
+  sluice status --corpus ~/notes --json`,
+		Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.run(cmd, a.status) },
+	}
+	a.corpusFlag(cmd)
+	a.jsonFlag(cmd)
+	return cmd
+}
+
+func (a *app) status(ctx context.Context) error {
+	// A moment is enough for an index that is complete to say so.
+	moment := func(s retrieval.Status, spent time.Duration) bool { return s.Download == nil && spent < time.Second }
+	if _, err := a.refresh(ctx, moment); err != nil {
+		return err
+	}
+	reply, err := a.client.IndexStatus(ctx)
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return a.printBody(reply.Body)
+	}
+	s, out := reply.Status, a.out
+	label := "Corpus"
+	for _, root := range a.folder.Roots() {
+		if root.Name != "" {
+			root.Path = root.Name + ": " + root.Path
+		}
+		out.row(label, oneLine(root.Path))
+		label = ""
+	}
+	out.row("Indexed", size(s))
+	out.row("Vectors", vectors(s))
+	out.row("Home", oneLine(a.home.Dir))
+	settings := oneLine(a.configFile)
+	if _, err := os.Stat(a.configFile); err != nil {
+		settings = "the defaults; to change them, write " + settings
+	}
+	out.row("Config", settings)
+
+	faults, ruled := splitSkipped(s)
+	out.remarks(bold, "Left out by a rule", ruled)
+	out.faults(faults, s.Warnings)
+	out.notices(s.Notices)
+	return nil
+}
+
+func size(s retrieval.Status) string {
+	return fmt.Sprintf("%s (%s)", count(s.FilesTotal, "file"), count(s.ChunksTotal, "passage"))
+}
+
+func vectors(s retrieval.Status) string {
+	have := number(s.ChunksDone) + " of " + number(s.ChunksTotal)
+	switch {
+	case !s.Ready:
+		return have + "; `sluice index` waits for the rest"
+	case s.ChunksDone < s.ChunksTotal:
+		return have
+	}
+	return "complete"
+}

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestWrap(t *testing.T) {
+	for text, want := range map[string][]string{
+		"one two three four":   {"one two", "three four"},
+		"a unbreakable-word b": {"a", "unbreakable-word", "b"},
+		"東京都 大阪府":              {"東京都", "大阪府"},
+		"if x:\n    y\n\nz":    {"if x:", "    y", "", "z"},
+	} {
+		if got := wrap(text, 10); !slices.Equal(got, want) {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestAnExcerptStartsWhereTheQuestionIsAnswered(t *testing.T) {
+	filler := strings.Repeat("The kiln is old. ", 30)
+	got := newTopic("When is the kiln fired?").excerpt("# Kiln\n" + filler + "We fire the kiln on Fridays. " + filler)
+	if !strings.HasPrefix(got, "… We fire the kiln on Fridays.") || !strings.HasSuffix(got, " …") || columns(got) > excerptColumns+2 {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestPlace(t *testing.T) {
+	got := []string{place("a.md", 0, 3, 3), place("a.md", 0, 3, 5), place("a.pdf", 2, 30, 31)}
+	if want := []string{"a.md:3", "a.md:3-5", "a.pdf, page 2"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sluice/sluice/retrieval"
+)
+
+// patience says whether to go on waiting for vectors, given the time spent on
+// that so far, downloads aside.
+type patience func(s retrieval.Status, spent time.Duration) bool
+
+func untilReady(retrieval.Status, time.Duration) bool { return true }
+
+// briefly is the patience of someone who has asked a question.
+func (a *app) briefly(s retrieval.Status, spent time.Duration) bool {
+	const most, farFromDone = 10 * time.Second, 2000 // passages: more than a laptop embeds in that time
+	if s.Phase == retrieval.Embedding && s.ChunksTotal-s.ChunksDone > farFromDone && !a.corpus.Owner() {
+		return false // the other process will finish them, whether or not this one waits
+	}
+	return spent < most
+}
+
+// refresh brings the index up to date with the folder, and then waits for
+// vectors while more says to. It shows progress meanwhile.
+func (a *app) refresh(ctx context.Context, more patience) (retrieval.Status, error) {
+	bar := newProgress(a.errs)
+	defer bar.clear()
+
+	scan := make(chan error, 1)
+	go func(done chan<- error) { done <- a.corpus.Refresh(ctx) }(scan)
+	var spent time.Duration
+	// Polls start close together, so that a short wait ends soon after its cause.
+	for pause := time.Millisecond; ; pause = min(pause+time.Millisecond, redraw/2) {
+		began := time.Now()
+		select {
+		case err := <-scan:
+			if err != nil {
+				return retrieval.Status{}, err
+			}
+			scan, pause, began = nil, 0, time.Now()
+		case <-time.After(pause):
+		}
+		s, err := a.corpus.Status(ctx)
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return s, err
+		}
+		bar.index(s)
+		if scan != nil {
+			continue
+		}
+		if s.Download == nil && s.Phase != retrieval.Fetching {
+			spent += time.Since(began)
+		}
+		if s.State == retrieval.Failed {
+			return s, errors.New(s.Error)
+		}
+		if s.Ready || !more(s, spent) {
+			return s, nil
+		}
+	}
+}

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/client"
+	"github.com/sluice/sluice/retrieval"
+)
+
+func whyCommand() *cobra.Command {
+	a := app{watch: true}
+	var request client.WhyRequest
+	cmd := &cobra.Command{
+		Use:   "why FILE QUESTION",
+		Short: "Explain why a file did or did not answer a question",
+		Long: `Explain where a file stands for a question: missing, skipped, stale, out of scope,
+outranked (by what, and on which signal), stopped by the gate, or the answer.
+
+FILE is a path on disk, or a source as answers print it.`,
+		Example: `  sluice why ops/backup.md "How do I restore a backup?"
+  sluice why ~/notes/ops/backup.md restore a backup`,
+		Args: arguments(1, math.MaxInt),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if request.Query, err = questionText(cmd, args[1:]); err != nil {
+				return err
+			}
+			return a.run(cmd, func(ctx context.Context) (err error) {
+				if request.Source, err = a.source(args[0]); err != nil {
+					return err
+				}
+				return a.why(ctx, request)
+			})
+		},
+	}
+	a.corpusFlag(cmd)
+	a.jsonFlag(cmd)
+	filterFlags(cmd, &request.SearchRequest)
+	return cmd
+}
+
+func (a *app) why(ctx context.Context, request client.WhyRequest) error {
+	status, err := a.refresh(ctx, untilReady)
+	if err != nil {
+		return err
+	}
+	reply, err := a.client.Why(ctx, request)
+	if err != nil {
+		return err
+	}
+	defer a.errs.mentionFaults(status)
+	defer a.errs.notices(status.Notices)
+	if a.json {
+		return a.printBody(reply.Body)
+	}
+	a.out.explanation(reply.Explanation, request.Query)
+	return nil
+}
+
+func (s *screen) explanation(e retrieval.Explanation, question string) {
+	tone := yellow
+	if e.Verdict == retrieval.Answered {
+		tone = green
+	}
+	s.println(s.paint(bold, e.Source), ": ", s.paint(tone, strings.ReplaceAll(string(e.Verdict), "_", " ")))
+	s.paragraph("", e.Reason, all(plain))
+
+	if c := e.Best; c != nil {
+		asked := newTopic(question)
+		s.println("\n", s.paint(bold, "Its best passage"))
+		s.reference("    ", place(c.Source, c.Page, c.StartLine, c.EndLine), c.Heading)
+		s.paragraph("    ", asked.excerpt(c.Text), asked.style)
+	}
+	if len(e.Absent) > 0 {
+		s.println("\n", s.paint(bold, "Words that it lacks"))
+		s.paragraph("    ", strings.Join(e.Absent, ", "), all(plain))
+	}
+	if len(e.Ahead) == 0 {
+		return
+	}
+	s.println("\n", s.paint(bold, "Ahead of it"))
+	for i, c := range e.Ahead {
+		s.reference(fmt.Sprintf("%2d. ", i+1), place(c.Source, c.Page, c.StartLine, c.EndLine), c.Heading)
+	}
+	if len(e.Signals) > 0 {
+		s.println("\n", s.paint(bold, fmt.Sprintf("%-28s %9s %9s %9s", "Share of the score", "this file", "the first", "gap")))
+	}
+	for _, signal := range e.Signals {
+		s.println(oneLine(fmt.Sprintf("    %-24s %9.2f %9.2f %+9.2f", signal.Name, signal.File, signal.Winner, signal.File-signal.Winner)))
+	}
+}
