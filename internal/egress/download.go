@@ -15,9 +15,6 @@ import (
 	"golang.org/x/net/http/httpproxy"
 )
 
-// ErrStalled is wrapped by the error of a download whose server fell silent.
-var ErrStalled = errors.New("the server sent nothing")
-
 // Download returns a client for public files, or an error that names the
 // variable which forbids one. The client sends only GET requests with no body.
 // It honours the proxy variables, drops the Authorization header on a redirect
@@ -68,7 +65,7 @@ func (g getOnly) RoundTrip(req *http.Request) (*http.Response, error) {
 		return refuse(req, errors.New("a download may only be a GET with no body"))
 	}
 	ctx, cancel := context.WithCancelCause(req.Context())
-	stall := time.AfterFunc(g.patience, func() { cancel(fmt.Errorf("%w for %v", ErrStalled, g.patience)) })
+	stall := time.AfterFunc(g.patience, func() { cancel(fmt.Errorf("the server sent nothing for %v", g.patience)) })
 	resp, err := g.Transport.RoundTrip(req.WithContext(ctx))
 	stall.Stop()
 	if err != nil {

@@ -13,14 +13,6 @@ func DialSocket(ctx context.Context, path string) (net.Conn, error) {
 	return dialer().DialContext(ctx, "unix", path)
 }
 
-// Socket returns a client whose every request goes to the unix socket at path,
-// whatever host its URL names. It follows no redirect.
-func Socket(path string) *http.Client {
-	t := transport()
-	t.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return DialSocket(ctx, path) }
-	return &http.Client{Transport: t, CheckRedirect: noRedirect}
-}
-
 // Gateway returns a client that reaches the scheme, host and port of base and
 // nothing else. Requests hold a key and private text, so it ignores the proxy
 // variables and hands a redirect back as the response.

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,6 +68,8 @@ func (c Cache) Fetch(ctx context.Context, m Model, progress func(Progress)) (dir
 			wanted, total = append(wanted, f), total+f.size
 			if errors.Is(err, errDamaged) {
 				lack = "has a damaged file, " + path + ","
+			} else if errors.Is(err, fs.ErrPermission) {
+				lack = "has an unreadable file, " + path + ","
 			}
 		}
 	}
@@ -134,8 +137,11 @@ const lockPatience = 5 * time.Minute
 func waitFor(ctx context.Context, lock *flock.Flock, partial string, d *download) error {
 	var size int64
 	for grew := time.Now(); time.Since(grew) < lockPatience; {
-		if ok, err := lock.TryLock(); ok || err != nil {
-			return err
+		switch ok, err := lock.TryLock(); {
+		case ok:
+			return nil
+		case err != nil:
+			return &fs.PathError{Op: "lock", Path: lock.Path(), Err: cmp.Or(errors.Unwrap(err), err)}
 		}
 		if info, err := os.Stat(partial); err == nil && info.Size() != size {
 			size, grew = info.Size(), time.Now()

@@ -51,7 +51,7 @@ func newDownload(m Model, total int64, progress func(Progress)) *download {
 	d.endpoint = endpoint
 	d.state.URL = endpoint.Scheme + "://" + endpoint.Host + endpoint.Path + "/" + m.Repo
 	if d.client, err = egress.Download(); err != nil {
-		d.forbidden = fmt.Errorf("%w; unset it, or use a folder of models", err)
+		d.forbidden = fmt.Errorf("%w; unset it, or set models.dir to a folder of models", err)
 	}
 	return d
 }
@@ -98,7 +98,7 @@ func (d *download) get(ctx context.Context, f file, partial string) error {
 			return err
 		}
 		if !resumed {
-			return fmt.Errorf("the %s that %s sent %w; check HF_ENDPOINT and any proxy or sign-in page, or use a folder of models",
+			return fmt.Errorf("the %s that %s sent %w; check HF_ENDPOINT and any proxy or sign-in page, or set models.dir to a folder of models",
 				f.name, d.endpoint.Host, errDamaged)
 		}
 		resumed = false // the old part may be what was damaged
@@ -147,7 +147,7 @@ func (d *download) request(ctx context.Context, f file, from int64) (*http.Respo
 	resp, err := d.client.Do(req)
 	if err != nil {
 		// The cause alone: the URL may be a signed one, and is long.
-		return nil, fmt.Errorf("%s cannot be reached (%w); connect and try again, or use a folder of models", d.endpoint.Host, errors.Unwrap(err))
+		return nil, fmt.Errorf("%s cannot be reached (%w); connect and try again, or set models.dir to a folder of models", d.endpoint.Host, errors.Unwrap(err))
 	}
 	advice := "try again later"
 	switch resp.StatusCode {
@@ -164,7 +164,7 @@ func (d *download) request(ctx context.Context, f file, from int64) (*http.Respo
 		advice = "check HF_ENDPOINT"
 	}
 	_ = resp.Body.Close()
-	return nil, fmt.Errorf("%s answered %d %s for %s; %s, or use a folder of models",
+	return nil, fmt.Errorf("%s answered %d %s for %s; %s, or set models.dir to a folder of models",
 		d.endpoint.Host, resp.StatusCode, http.StatusText(resp.StatusCode), f.name, advice)
 }
 

@@ -44,11 +44,11 @@ func (h Hub) Fetch(ctx context.Context, m Model, progress func(Progress)) (dir s
 		path := filepath.Join(dir, f.name)
 		switch err := v.check(path, f); {
 		case errors.Is(err, fs.ErrNotExist):
-			return "", fmt.Errorf("the model folder has no %s; copy it there from %s", path, m.fileURL(defaultEndpoint, f))
+			return "", fmt.Errorf("the folder in models.dir lacks %s; copy it there from %s", path, m.fileURL(defaultEndpoint, f))
 		case errors.Is(err, errDamaged):
 			return "", fmt.Errorf("%s %w; replace it with %s", path, err, m.fileURL(defaultEndpoint, f))
 		case err != nil:
-			return "", fmt.Errorf("cannot read the model folder (%w); make it readable or choose another", err)
+			return "", fmt.Errorf("cannot read the model folder (%w); make it readable or change models.dir", err)
 		}
 	}
 	return dir, nil

@@ -48,11 +48,23 @@ func (l *lattice) add(s string) {
 }
 
 func (l *lattice) endWord() {
-	if l.n > 0 {
+	if l.n == 0 {
+		return
+	}
+	id := int32(-1)
+	if l.n <= maxPiece && l.best[0].id < 0 {
+		id = l.id(l.text[:l.n])
+	}
+	if id >= 0 && l.whole[id].Load() {
+		l.ids = append(l.ids, id)
+	} else {
 		l.weigh(l.n)
 		l.emit(l.n)
-		l.reset()
+		if l.best[l.n].id == id {
+			l.whole[id].Store(true)
+		}
 	}
+	l.reset()
 }
 
 // weigh tries the pieces that start before end. It returns the last such start

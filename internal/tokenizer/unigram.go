@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
 
@@ -27,8 +28,10 @@ type unigram struct {
 	// prefixes has a bit set for the hash of whatever a piece can start with, so
 	// a search ends as soon as nothing longer can match.
 	prefixes [1 << prefixBits / 64]uint64
-	chars    charsMap
-	plain    [utf8.RuneSelf]bool // ASCII that is not white space and has no replacement
+	// whole remembers the pieces that, as a word, are best left in one. Most words are.
+	whole []atomic.Bool
+	chars charsMap
+	plain [utf8.RuneSelf]bool // ASCII that is not white space and has no replacement
 }
 
 func parseUnigram(data []byte) (*Tokenizer, error) {
@@ -50,6 +53,7 @@ func parseUnigram(data []byte) (*Tokenizer, error) {
 		return nil, err
 	}
 	u.index()
+	u.whole = make([]atomic.Bool, u.size())
 	t, err := newTokenizer(u.vocabulary, "<s>", "</s>", "<unk>")
 	if err != nil {
 		return nil, err
@@ -115,6 +119,10 @@ func (l *lattice) read(text string) int {
 	if n > 0 {
 		l.add(text[:n])
 		return n
+	}
+	if len(text) > 1 && text[0] == ' ' && text[1] < utf8.RuneSelf {
+		l.endWord()
+		return 1
 	}
 	grapheme := graphemes.FromString(text).First()
 	if len(grapheme) < 6 && l.addReplacement(grapheme) {
