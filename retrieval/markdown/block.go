@@ -24,6 +24,20 @@ type run struct {
 	nested     bool // a cut here would split an inline element
 }
 
+func (r run) linear() bool { return r.plain.end-r.plain.start == r.src.end-r.src.start }
+
+// truncate takes back all but the first n bytes of plain.
+func (b *block) truncate(n int) {
+	b.plain = b.plain[:n]
+	for len(b.runs) > 0 && b.runs[len(b.runs)-1].plain.start >= n {
+		b.runs = b.runs[:len(b.runs)-1]
+	}
+	if len(b.runs) > 0 {
+		last := &b.runs[len(b.runs)-1]
+		last.src.end, last.plain.end = b.source(*last, n), n
+	}
+}
+
 func (b *block) reset() { b.plain, b.runs, b.depth = b.plain[:0], b.runs[:0], 0 }
 
 // add renders src[start:end] as text.
@@ -35,6 +49,11 @@ func (b *block) add(text string, start, end int) {
 		last := &b.runs[n-1]
 		start = max(start, last.src.end)
 		end = max(start, end)
+		if start == last.src.end && end-start == len(text) && last.linear() && last.nested == (b.depth > 0) {
+			b.plain = append(b.plain, text...)
+			last.plain.end, last.src.end = len(b.plain), end
+			return
+		}
 		if start-last.src.end > maxGap {
 			b.runs = append(b.runs, run{span{len(b.plain), len(b.plain) + 1}, span{last.src.end, last.src.end}, true})
 			b.plain = append(b.plain, '\n')
@@ -72,7 +91,7 @@ func (b *block) entity(start, end int) int {
 	ref := b.src[start : start+n]
 	text := html.UnescapeString(ref)
 	// HTML also reads a prefix, such as the "&not" of "&notes;". Markdown does not.
-	if text == ref || utf8.RuneCountInString(text) > 2 {
+	if text == ref || utf8.RuneCountInString(text) > 2 || text == "\uFFFD" || len(text) > 1 && strings.HasSuffix(text, ";") {
 		return start
 	}
 	b.whole(text, start, start+n)
@@ -89,12 +108,12 @@ func (b *block) cut(end, start int) (gap span, clean bool) {
 		last = i
 		if r := b.runs[i]; !r.nested {
 			if !clean {
-				gap.start, clean = r.source(end), true
+				gap.start, clean = b.source(r, end), true
 			}
-			gap.end = r.source(start)
+			gap.end = b.source(r, start)
 		}
 	}
-	tight := span{b.runs[first].source(end), b.runs[last].source(start)}
+	tight := span{b.source(b.runs[first], end), b.source(b.runs[last], start)}
 	if !clean {
 		return tight, false
 	}
@@ -108,14 +127,18 @@ func (b *block) cut(end, start int) (gap span, clean bool) {
 }
 
 // source turns an offset in plain into the nearest one in the run's source.
-func (r run) source(at int) int {
+func (b *block) source(r run, at int) int {
 	switch {
 	case at <= r.plain.start:
 		return r.src.start
 	case at >= r.plain.end:
 		return r.src.end
-	case r.plain.end-r.plain.start == r.src.end-r.src.start:
-		return r.src.start + at - r.plain.start
+	case r.linear():
+		at += r.src.start - r.plain.start
+		for at > r.src.start && !utf8.RuneStart(b.src[at]) { // the lengths can be equal by chance
+			at--
+		}
+		return at
 	}
 	return r.src.start
 }

@@ -172,7 +172,7 @@ func (r *reader) math(at int, rest, line string) {
 	}
 	// An escaped full stop shows that the dollars are money or variables.
 	if formula := rest[:n]; n > 0 && !strings.ContainsAny(formula, "`") && !strings.Contains(formula, `\.`) && !strings.Contains(formula, "](") {
-		r.block.whole(strings.ReplaceAll(formula, "\n", " "), at, at+n)
+		r.block.whole(strings.ReplaceAll(strings.ReplaceAll(formula, "\n>", "  "), "\n", " "), at, at+n)
 		r.skip = at + n
 	}
 }

@@ -159,8 +159,8 @@ func (d *document) addFields(fields []field, start, end int) {
 		switch {
 		case text == "" || listed(silentKeys, key):
 			text = ""
-		case key == "title" && len(d.path) == 0 && len(text) <= maxHeading && at.start < at.end:
-			d.setTitle(text, at)
+		case key == "title" && len(d.path) == 0 && len(text) <= maxHeading:
+			d.setTitle(text, trim(d.src, span{at.start, max(at.end, at.start+strings.IndexByte(d.src[at.start:], '\n'))}))
 			text = ""
 		case key == "aliases" || key == "alias":
 			d.note.Aliases = append(d.note.Aliases, f.items(",")...)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
@@ -53,7 +54,15 @@ var blockParser = sync.OnceValue(func() parser.Parser {
 var inlineParser = sync.OnceValue(func() parser.Parser {
 	return parser.NewParser(
 		parser.WithBlockParsers(inOrder(piece{})...),
-		parser.WithInlineParsers(append(parser.DefaultInlineParsers(), inOrder(pair('~'), pair('='))...)...),
+		parser.WithInlineParsers(inOrder(
+			parser.NewCodeSpanParser(),
+			parser.NewLinkParser(),
+			parser.NewAutoLinkParser(),
+			parser.NewRawHTMLParser(),
+			emphasis{parser.NewEmphasisParser()},
+			pair('~'),
+			pair('='),
+		)...),
 	)
 })
 
@@ -158,7 +167,8 @@ func (s shallow) Open(parent ast.Node, reader text.Reader, pc parser.Context) (a
 // Continue ends deep nesting at two blank lines in a row, since goldmark keeps
 // a record for every open block on every line.
 func (s shallow) Continue(node ast.Node, reader text.Reader, pc parser.Context) parser.State {
-	if _, at := reader.PeekLine(); len(pc.OpenedBlocks()) > 12 && bytes.HasPrefix(reader.Source()[at.Start:], []byte("\n\n")) {
+	if line, at := reader.PeekLine(); len(pc.OpenedBlocks()) > 16 && util.IsBlank(line) &&
+		bytes.HasPrefix(bytes.TrimLeft(reader.Source()[at.Stop:], "> \t"), []byte("\n")) {
 		return parser.Close
 	}
 	return s.BlockParser.Continue(node, reader, pc)
@@ -225,6 +235,21 @@ func (definitions) Transform(node *ast.Paragraph, reader text.Reader, pc parser.
 			parser.LinkReferenceParagraphTransformer.Transform(node, reader, pc)
 		}
 	}
+}
+
+// emphasis also lets stars touch punctuation in Chinese and Japanese, as in
+// "**注意：**请", where CommonMark would want a space.
+type emphasis struct{ parser.InlineParser }
+
+func (e emphasis) Parse(parent ast.Node, reader text.Reader, pc parser.Context) ast.Node {
+	before := reader.PrecendingCharacter()
+	node := e.InlineParser.Parse(parent, reader, pc)
+	if d, ok := node.(*parser.Delimiter); ok && d.Char == '*' {
+		after, _ := utf8.DecodeRune(reader.Source()[d.Segment.Stop:])
+		d.CanOpen = d.CanOpen || wide(after) && wide(before)
+		d.CanClose = d.CanClose || wide(before)
+	}
+	return node
 }
 
 // pair is markup that doubles a character on each side: ~~struck~~ or ==marked==.

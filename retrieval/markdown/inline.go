@@ -153,14 +153,18 @@ func (r *reader) codeSpan(n ast.Node) {
 	for c := n.FirstChild(); c != nil; c = c.NextSibling() {
 		if t, ok := c.(*ast.Text); ok && t.Segment.Start >= r.skip {
 			s := t.Segment
-			code := strings.ReplaceAll(r.src[s.Start:s.Stop], "\n", " ")
-			if r.inTable {
-				code = strings.ReplaceAll(code, `\|`, "|")
-			}
 			if c == n.FirstChild() {
 				r.reach(n.Pos())
 			}
-			r.block.whole(code, s.Start, s.Stop)
+			for r.inTable {
+				i := strings.Index(r.src[s.Start:s.Stop], `\|`)
+				if i < 0 {
+					break
+				}
+				r.block.whole(r.src[s.Start:s.Start+i], s.Start, s.Start+i)
+				s.Start += i + 1
+			}
+			r.block.whole(strings.ReplaceAll(r.src[s.Start:s.Stop], "\n", " "), s.Start, s.Stop)
 			r.pass(s.Stop)
 		}
 	}
@@ -170,15 +174,15 @@ func (r *reader) codeSpan(n ast.Node) {
 func (r *reader) image(n *ast.Image) {
 	r.reach(n.Pos())
 	b := &r.block
-	undo := span{len(b.plain), len(b.runs)}
+	undo := len(b.plain)
 	if n.Pos() >= r.skip && len(b.plain) > 0 {
 		b.add(" ", n.Pos(), n.Pos())
 	}
 	from := len(b.plain)
 	r.nested(n)
 	alt := string(b.plain[from:])
-	if alt == "" || alt == r.lastAlt && strings.HasSuffix(string(b.plain[max(0, undo.start-len(alt)):undo.start]), alt) {
-		b.plain, b.runs = b.plain[:undo.start], b.runs[:undo.end]
+	if alt == "" || alt == r.lastAlt && strings.HasSuffix(string(b.plain[max(0, undo-len(alt)):undo]), alt) {
+		b.truncate(undo)
 	}
 	r.lastAlt = alt
 }

@@ -13,11 +13,14 @@ import (
 	"time"
 )
 
-// MaxBytes is the most text that one document may hold.
-const MaxBytes = 32 << 20
+// The most text that one document may hold.
+const (
+	MaxBytes = 32 << 20
+	maxLines = 1_000_000
+)
 
-// ErrTooLong is the refusal of a document that holds more than MaxBytes.
-var ErrTooLong = fmt.Errorf("it holds more than %d MiB of text; split it into smaller files", MaxBytes>>20)
+// ErrTooLong is the refusal of a document that holds more.
+var ErrTooLong = fmt.Errorf("it holds more than %d MiB of text or %d lines; split it into smaller files", MaxBytes>>20, maxLines)
 
 // Note is a parsed document.
 type Note struct {

@@ -38,8 +38,7 @@ func (d *document) endBlock(kind Kind, at span) []unit {
 		edges = at
 	}
 
-	first := len(d.units)
-	s := splitter{d: d, kind: kind, plain: plain, from: rest.start, source: edges.start, joint: d.joint}
+	s := splitter{d: d, kind: kind, plain: plain, first: len(d.units), from: rest.start, source: edges.start, joint: d.joint}
 	if kind == Code {
 		s.code(rest)
 	} else {
@@ -50,7 +49,7 @@ func (d *document) endBlock(kind Kind, at span) []unit {
 	if s.joint == leadIn || kind == TableHeader {
 		d.joint = leadIn
 	}
-	return d.units[first:]
+	return d.units[s.first:]
 }
 
 // splitter turns a block into units, from left to right.
@@ -58,9 +57,11 @@ type splitter struct {
 	d     *document
 	kind  Kind
 	plain string
+	first int // the index of the block's first unit
 
 	from, source int // where the open sentence starts, in plain and in the source
 	joint        joint
+	orphan       string
 }
 
 func (s *splitter) prose(all span) {
@@ -106,7 +107,7 @@ func (s *splitter) add(end, source int) {
 		if n == len(text) {
 			s.emit(text, count, source)
 			s.joint = sameBlock
-			if s.kind == Prose && announces(s.d.src, s.d.units[len(s.d.units)-1]) {
+			if s.kind == Prose && len(s.d.units) > s.first && announces(s.d.src, s.d.units[len(s.d.units)-1]) {
 				s.joint = leadIn
 			}
 			return
@@ -133,15 +134,24 @@ func (s *splitter) emit(text string, count, end int) {
 		text = squeeze(text)
 	}
 	at := trim(s.d.src, span{min(s.source, end), end})
-	units := s.d.units
-	if at.start == at.end && len(units) > 0 && s.joint == midSentence {
-		// Rendered text with no source of its own stays with what came before.
-		at = span{units[len(units)-1].End, units[len(units)-1].End}
+	// A cut inside a wiki link or a cell's label leaves text with no source of
+	// its own. It stays with the sentence before it, or else the one after.
+	if at.start == at.end {
+		if n := len(s.d.units); n > s.first {
+			s.d.units[n-1].Plain += " " + text
+			s.d.units[n-1].tokens += count
+		} else {
+			s.orphan += text + " "
+		}
+		return
+	}
+	if s.orphan != "" {
+		text, count, s.orphan = s.orphan+text, count+tokens(s.orphan), ""
 	}
 	if source := s.d.src[at.start:at.end]; source == text {
 		text = source // share the bytes
 	}
-	s.d.units = append(units, unit{Sentence: Sentence{at.start, at.end, text, s.kind}, outer: at, tokens: count, joint: s.joint})
+	s.d.units = append(s.d.units, unit{Sentence: Sentence{at.start, at.end, text, s.kind}, outer: at, tokens: count, joint: s.joint})
 }
 
 // bestCut returns where to end a piece of a long sentence that cannot go past text.
@@ -243,7 +253,7 @@ func firstWord(s string) string {
 
 // listed reports whether word is in a list that has a space around every entry.
 func listed(list, word string) bool {
-	return word != "" && len(word) < 16 && strings.Contains(list, " "+word+" ")
+	return word != "" && len(word) < 24 && strings.Contains(list, " "+word+" ")
 }
 
 // Abbreviations, without their last full stop, and the words that show a new

@@ -18,13 +18,13 @@ type table struct {
 	tokens  int // of context
 
 	column     int
-	undo       span // the lengths of the block's plain and runs before the open cell's label
-	cellOffset int  // where the open cell's own text starts in plain
+	undo       int // where the open cell's label starts in plain
+	cellOffset int // where the open cell's own text starts in plain
 }
 
 func (t *table) beginCell(at int) {
 	b := &t.d.block
-	t.undo = span{len(b.plain), len(b.runs)}
+	t.undo = len(b.plain)
 	prefix := ""
 	switch {
 	case len(b.plain) == 0:
@@ -46,7 +46,7 @@ func (t *table) endCell() {
 	b := &t.d.block
 	text := strings.TrimSpace(string(b.plain[t.cellOffset:]))
 	if text == "" {
-		b.plain, b.runs = b.plain[:t.undo.start], b.runs[:t.undo.end]
+		b.truncate(t.undo)
 	}
 	if t.header {
 		for len(t.labels) < t.column { // the last label spans these columns too
