@@ -4,8 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 )
 
 // A Branch is one arm of a [Parallel] node, with a result of type R.
@@ -29,24 +28,32 @@ func Parallel[S, R any](name string, join func(ctx context.Context, state *S, st
 	}
 	run := func(ctx context.Context, state *S, step *Step) error {
 		results := make([]R, len(branches))
-		group, groupCtx := errgroup.WithContext(ctx)
+		armCtx, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var running sync.WaitGroup
 		for i, b := range branches {
-			group.Go(func() error {
-				arm := &Step{run: step.run, ctx: groupCtx, name: step.name + "/" + b.Name, effects: arms[i].Effects, parent: step}
-				err := arm.do(func() (err error) {
-					results[i], err = b.Run(groupCtx, *state, arm)
+			running.Go(func() {
+				err := errExited
+				defer func() {
+					if err != nil {
+						cancel(fmt.Errorf("branch %q: %w", b.Name, err))
+					}
+				}()
+				arm := &Step{run: step.run, ctx: armCtx, name: step.name + "/" + b.Name, effects: arms[i].Effects, parent: step}
+				err = arm.do(func() (err error) {
+					results[i], err = b.Run(armCtx, *state, arm)
 					return err
 				})
-				if err != nil {
-					return fmt.Errorf("branch %q: %w", b.Name, err)
-				}
-				return nil
 			})
 		}
-		if err := group.Wait(); err != nil {
+		running.Wait()
+		if err := context.Cause(armCtx); err != nil {
 			return err
 		}
 		return join(ctx, state, step, results)
+	}
+	if join == nil || slices.ContainsFunc(branches, func(b Branch[S, R]) bool { return b.Run == nil }) {
+		run = nil // for Compile to report
 	}
 	return Node[S]{Name: name, Run: run, arms: arms}
 }

@@ -1,10 +1,12 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -27,28 +29,9 @@ type Result[S any] struct {
 	Path  []string // the nodes entered, in order
 	// Paused says that the run waits for Resume.
 	Paused bool
-	// Checkpoint identifies the latest checkpoint, if any. It is a secret: it is
-	// all that a caller needs to resume or read the run.
+	// Checkpoint identifies the pause or, with Checkpoints.History, the latest step.
+	// It is a secret: it is all that a caller needs to resume or read the run.
 	Checkpoint string
-}
-
-// EventKind says what an Event reports.
-type EventKind string
-
-// The kinds of event. Each attempt is Entered, and then Finished or Failed.
-const (
-	Entered  EventKind = "entered"
-	Token    EventKind = "token"
-	Finished EventKind = "finished"
-	Failed   EventKind = "failed" // the attempt's tokens are void
-)
-
-// An Event reports progress within a run.
-type Event struct {
-	Kind EventKind
-	Node string
-	Text string // of a Token
-	Err  error  // of a Failed attempt
 }
 
 // A NodeError is the failure of a node.
@@ -68,25 +51,38 @@ type PanicError struct {
 
 func (e *PanicError) Error() string { return "panic: " + e.Value }
 
-// run is the part of a run that does not depend on the type of its state.
+// errExited stands for the result of code that called runtime.Goexit.
+var errExited = errors.New("its goroutine exited")
+
+func recovering(work func() error) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = &PanicError{fmt.Sprint(p), debug.Stack()}
+		}
+	}()
+	return work()
+}
+
+// run is the part of a run that a Step can reach.
 type run struct {
 	events  func(Event)
-	eventMu sync.Mutex
+	eventMu sync.Mutex // taken before mu
 
-	// Only the run's goroutine writes these. It holds mu to do so, since a Step
-	// may outlive its node.
-	mu        sync.Mutex
-	facts     Facts // those that are true
-	path      []string
-	failure   error
-	paused    bool
-	closing   bool // Last has begun
-	rehearsal bool // a fork, which may not send or write
+	// A Step may outlive its node, so the run holds mu to write these.
+	mu      sync.Mutex
+	facts   Facts // those that are true
+	path    []string
+	failure error
+	deaf    error // the panic of events
+	paused  bool
+	closing bool // Last has begun
+	muzzled bool // a fork, which may not send or write
 }
 
 // A walk is one call of Run, Resume or Fork.
 type walk[S any] struct {
 	run
+	lineage
 	graph *Graph[S]
 	ctx   context.Context
 	state S
@@ -101,6 +97,7 @@ func (g *Graph[S]) Run(ctx context.Context, state S, in Input) (Result[S], error
 	w := g.newWalk(ctx, state, in)
 	if w.err = w.accept(in.Facts, g.topology.Inputs, "Inputs"); w.err == nil {
 		w.route(g.start)
+		w.remember(g.start)
 	}
 	return w.finish()
 }
@@ -132,56 +129,87 @@ func (r *run) set(f Fact, value bool) {
 	}
 }
 
+func (w *walk[S]) stopped() bool { return w.err != nil || w.paused }
+
 // finish drives the run to its end. Last is a node of eino's graph, but eino has
 // no "finally", so a run that stops early enters it from here.
-func (w *walk[S]) finish() (Result[S], error) {
-	if w.err == nil {
-		if err := w.graph.drive(w); w.err == nil && !w.paused {
-			w.err = err
+func (w *walk[S]) finish() (r Result[S], err error) {
+	stop := errExited
+	defer func() {
+		w.err = cmp.Or(w.err, stop)
+		if last := w.graph.last; last != nil && !w.closing {
+			w.visit(last)
 		}
-	}
-	if last := w.graph.last; last != nil && !w.closing {
-		w.visit(last)
-	}
-	return Result[S]{State: w.state, Facts: maps.Clone(w.facts), Path: slices.Clone(w.path), Paused: w.paused}, w.err
+		err = cmp.Or(w.err, w.listenerErr())
+		r = Result[S]{State: w.state, Facts: maps.Clone(w.facts), Path: slices.Clone(w.path), Paused: w.paused && err == nil}
+		// If Last failed at a pause, nobody learns the pause's id.
+		if r.Paused {
+			r.Checkpoint = w.pause
+		} else if w.graph.vault.History {
+			r.Checkpoint = w.parent
+		}
+	}()
+	w.drive()
+	stop = nil
+	return r, err
 }
 
-// visit runs a node and chooses the next. It reports whether the run goes on.
-func (w *walk[S]) visit(n *node[S]) bool {
+func (r *run) listenerErr() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.deaf != nil {
+		return fmt.Errorf("in Input.Events: %w", r.deaf)
+	}
+	return nil
+}
+
+// visit runs a node, and then chooses the next or stops the run.
+func (w *walk[S]) visit(n *node[S]) {
 	ctx, last := w.ctx, n == w.graph.last
-	if w.err == nil {
-		w.err = ctx.Err()
+	if !w.stopped() {
+		w.err = cmp.Or(ctx.Err(), w.listenerErr())
 	}
 	if last {
 		ctx = context.WithoutCancel(ctx)
 	} else if w.err != nil {
-		return false
+		return
 	}
 	w.mu.Lock()
-	w.path = append(w.path, n.Name)
-	w.closing = last
-	if w.err != nil {
-		w.failure = w.err
-	}
+	w.path, w.closing, w.failure = append(w.path, n.Name), last, cmp.Or(w.err, w.failure)
 	w.mu.Unlock()
 
 	fatal, err := w.work(ctx, n)
 	if err != nil {
 		err = &NodeError{n.Name, err}
 	}
-	w.mu.Lock()
-	w.failure = err
-	w.mu.Unlock()
+	if routesOnly := n.Run == nil && !n.Pause; err != nil || !routesOnly {
+		w.mu.Lock()
+		w.failure = err
+		w.mu.Unlock()
+	}
 
 	switch {
-	case err == nil:
+	case err != nil && (fatal || n.onFailure == nil):
+		w.err = also(w.err, err)
+	case err != nil:
+		w.take(n.onFailure)
+		w.remember(n)
+	case n.Pause:
+		w.suspend(n)
+	case last:
 		w.route(n)
-	case fatal || n.onFailure == nil:
-		w.err = errors.Join(w.err, err)
 	default:
-		w.at = n.onFailure.to
+		w.route(n)
+		w.remember(n)
 	}
-	return w.err == nil
+}
+
+// also joins two errors, of which the first may be nil.
+func also(first, second error) error {
+	if first == nil {
+		return second
+	}
+	return fmt.Errorf("%w; %w", first, second)
 }
 
 // work makes a node's attempts. A fatal error takes no failure edge.
@@ -190,7 +218,7 @@ func (w *walk[S]) work(ctx context.Context, n *node[S]) (fatal bool, err error) 
 	if n.Retries > 0 {
 		before = w.state
 	}
-	for left, wait := n.Retries, n.Backoff; ; left, wait = left-1, 2*wait {
+	for left, wait := n.Retries, n.Backoff; ; left, wait = left-1, 2*min(wait, math.MaxInt64/2) {
 		spent, fatal, err := w.attempt(ctx, n)
 		if err == nil || fatal || spent || left == 0 {
 			return fatal, err
@@ -199,33 +227,28 @@ func (w *walk[S]) work(ctx context.Context, n *node[S]) (fatal bool, err error) 
 		case <-time.After(wait):
 			w.state = before
 		case <-ctx.Done():
-			return true, errors.Join(err, ctx.Err())
+			return true, also(err, ctx.Err())
 		}
 	}
 }
 
 func (w *walk[S]) attempt(ctx context.Context, n *node[S]) (spent, fatal bool, err error) {
+	w.emit(nil, Event{Kind: Entered, Node: n.Name})
 	step := &Step{run: &w.run, ctx: ctx, name: n.Name, sets: n.Sets, effects: n.Effects}
 	if n.Timeout > 0 {
 		var cancel context.CancelFunc
 		step.ctx, cancel = context.WithTimeout(ctx, n.Timeout)
 		defer cancel()
 	}
-	w.emit(nil, Event{Kind: Entered, Node: n.Name})
-	err = step.do(func() error {
-		if n.Run == nil {
-			return nil
-		}
-		return n.Run(step.ctx, &w.state, step)
-	})
+	if n.Run != nil {
+		err = step.do(func() error { return n.Run(step.ctx, &w.state, step) })
+	}
 	if late := step.ctx.Err(); late != nil && !errors.Is(err, late) {
-		err = errors.Join(err, late)
+		err = also(err, late)
 	}
 
 	w.mu.Lock()
-	if step.breach != nil {
-		err = step.breach
-	}
+	err = cmp.Or(step.breach, err)
 	spent, fatal = step.spent, step.breach != nil || ctx.Err() != nil
 	if err == nil {
 		for f, value := range step.changes {
@@ -242,53 +265,22 @@ func (w *walk[S]) attempt(ctx context.Context, n *node[S]) (spent, fatal bool, e
 	return spent, fatal, err
 }
 
-// do calls a node's code, and ends the step however that returns.
-func (s *Step) do(work func() error) (err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = &PanicError{fmt.Sprint(p), debug.Stack()}
-		}
-		s.run.mu.Lock()
-		s.over = true
-		s.run.mu.Unlock()
-	}()
-	return work()
-}
-
-// emit delivers an event, unless it comes from a step that is over.
-func (r *run) emit(from *Step, e Event) {
-	if r.events == nil {
-		return
-	}
-	r.eventMu.Lock()
-	defer r.eventMu.Unlock()
-	r.mu.Lock()
-	over := from != nil && from.over
-	r.mu.Unlock()
-	if !over {
-		r.events(e)
-	}
-}
-
 // route takes the first open edge from n. Compile has shown that there is one.
 func (w *walk[S]) route(n *node[S]) {
-	for _, e := range n.edges {
-		if !e.When.holds(w.facts) {
-			continue
+	w.take(&n.edges[slices.IndexFunc(n.edges, func(e edge[S]) bool {
+		return e.When.holds(w.facts) && (e.Max == 0 || w.uses[e.index] < e.Max)
+	})])
+}
+
+func (w *walk[S]) take(e *edge[S]) {
+	if e.Max > 0 {
+		if w.uses == nil {
+			w.uses = map[int]int{}
 		}
-		if e.Max > 0 {
-			if w.uses[e.index] >= e.Max {
-				continue
-			}
-			if w.uses == nil {
-				w.uses = map[int]int{}
-			}
-			w.uses[e.index]++
-		}
-		w.at = e.to
-		return
+		w.uses[e.index]++
 	}
-	w.err = fmt.Errorf("no edge leaves %q", n.Name)
+	w.at = e.to
+	w.emit(nil, Event{Kind: Routed, Node: e.From, Edge: e.index})
 }
 
 func (g Guard) holds(facts Facts) bool {

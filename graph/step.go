@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,15 +66,15 @@ func (s *Step) Is(f Fact) bool {
 func (s *Step) Use(e Effect) (Capability, error) {
 	s.run.mu.Lock()
 	defer s.run.mu.Unlock()
-	if !slices.Contains(s.effects, e) {
+	if !s.over && !slices.Contains(s.effects, e) {
 		return Capability{}, s.broke(fmt.Errorf("%q asked for the effect %q, which is %w in its Effects", s.name, e, ErrUndeclared))
 	}
 	if err := s.live(e); err != nil {
 		return Capability{}, err
 	}
 	if e != Model {
-		if s.run.rehearsal && !s.run.closing {
-			return Capability{}, fmt.Errorf("%w for %s: a fork needs a consent of its own, so start a new run", ErrNoCapability, e)
+		if record := s.run.closing && e == Write; s.run.muzzled && !record {
+			return Capability{}, fmt.Errorf("%w for %s: a fork could repeat what its run did, so start a new run", ErrNoCapability, e)
 		}
 		s.root().spent = true
 	}
@@ -93,8 +94,9 @@ func (s *Step) Path() []string {
 	return slices.Clone(s.run.path)
 }
 
-// Failure returns the error whose failure edge led straight to this node or, in
-// the Last node, the error that stopped the run. Otherwise it returns nil.
+// Failure returns the error whose failure edge led here, straight or through nodes
+// with no Run. In Last, the error that stopped the run comes first. Otherwise it
+// returns nil.
 func (s *Step) Failure() error {
 	s.run.mu.Lock()
 	defer s.run.mu.Unlock()
@@ -106,6 +108,16 @@ func (s *Step) Paused() bool {
 	s.run.mu.Lock()
 	defer s.run.mu.Unlock()
 	return s.run.paused
+}
+
+// do calls a node's code, and ends the step however that returns.
+func (s *Step) do(work func() error) error {
+	defer func() {
+		s.run.mu.Lock()
+		s.over = true
+		s.run.mu.Unlock()
+	}()
+	return recovering(work)
 }
 
 func (s *Step) root() *Step {
@@ -126,7 +138,7 @@ func (s *Step) live(e Effect) error {
 	if s.over {
 		return fmt.Errorf("%w for %s: %q has returned", ErrNoCapability, e, s.name)
 	}
-	if err := s.ctx.Err(); err != nil {
+	if err := cmp.Or(s.root().breach, s.ctx.Err()); err != nil {
 		return fmt.Errorf("%w for %s: %w", ErrNoCapability, e, err)
 	}
 	return nil

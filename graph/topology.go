@@ -30,7 +30,8 @@ import "slices"
 //  7. A run that stops goes straight to Last, if there is one, and then to [End].
 //     Edges does not list these moves. No listed edge but Last's own leads to End
 //     when there is a Last, so it runs exactly once for each call of Run, Resume
-//     or Fork, and nothing runs after it.
+//     or Fork, and nothing runs after it. A Resume or Fork that is refused runs
+//     no node at all.
 //
 // A fork goes on from a point that a run reached, with the facts and counts that
 // it had there, so it adds no path.
@@ -39,7 +40,7 @@ import "slices"
 //
 // A subgraph "sub" is flattened. The node "sub" stands for its Start, its nodes
 // are "sub/NAME", and the node "sub/__end__" stands for its End and has the edges
-// that left "sub". The Failure edge of "sub" belongs to each node inside that has
+// that left "sub". The Failure edge of "sub" is copied to each node inside that has
 // none of its own.
 type Topology struct {
 	Nodes  []NodeInfo // without Start and End
@@ -50,7 +51,7 @@ type Topology struct {
 
 // NodeInfo is what a node declares.
 type NodeInfo struct {
-	Name string `json:"name"`
+	Name string `json:"id"`
 	Sets []Fact `json:"sets,omitempty"`
 	// Effects includes those of the Arms.
 	Effects []Effect `json:"effects,omitempty"`
