@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Filter recognises instructions aimed at the assistant, as opposed to questions
@@ -25,18 +27,15 @@ func NewFilter(extra []string) (*Filter, error) {
 			re, err = regexp.Compile("(?i)" + pattern)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s, %#q, is not an RE2 regular expression (%w); correct or remove it", extraName(i), pattern, err)
+			return nil, fmt.Errorf("banned_patterns[%d], %#q, is not an RE2 regular expression (%w); correct or remove it", i, pattern, err)
 		}
 		if re.MatchString("") {
-			return nil, fmt.Errorf("%s, %#q, matches even empty text; make it require a character, or remove it", extraName(i), pattern)
+			return nil, fmt.Errorf("banned_patterns[%d], %#q, matches even empty text; make it require a character, or remove it", i, pattern)
 		}
 		f.extra = append(f.extra, re)
 	}
 	return f, nil
 }
-
-// extraName gives a pattern's place, since the pattern itself may be a secret.
-func extraName(i int) string { return fmt.Sprintf("banned_patterns[%d]", i) }
 
 // Check reports whether text is blocked, and names the rule. Its time is linear
 // in the length of text.
@@ -49,11 +48,13 @@ func (f *Filter) Check(text string) (rule string, blocked bool) {
 		return "hidden_text", true
 	}
 	if len(f.extra) > 0 {
+		text = norm.NFC.String(text) // as a pattern is typed
 		plain = strings.Join(strings.Fields(strings.ReplaceAll(plain, string(invisible), "")), " ")
 	}
 	for i, re := range f.extra {
 		if re.MatchString(text) || re.MatchString(plain) {
-			return extraName(i), true
+			// Its place, since the pattern itself may be a secret.
+			return fmt.Sprint("banned_patterns:", i), true
 		}
 	}
 	return "", false

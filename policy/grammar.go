@@ -24,6 +24,9 @@ type pattern struct {
 const (
 	maxRepeats = 5
 	maxGap     = 60
+	// minJoined is the fewest letters that count when words are run together. In
+	// fewer, a pattern arises by chance: "simulated an" holds "simulate Dan".
+	minJoined = 12
 )
 
 type slot struct {
@@ -36,7 +39,7 @@ type slot struct {
 // phrases holds letters as a stream has them, by their first byte modulo 32.
 type phrases [32][]string
 
-func (p *phrases) at(s stream, i int) []string {
+func (p *phrases) at(s *stream, i int) []string {
 	if i == len(s.letters) {
 		return nil
 	}
@@ -44,14 +47,14 @@ func (p *phrases) at(s stream, i int) []string {
 }
 
 // starts reports whether one of the phrases stands at i, as whole words.
-func (p *phrases) starts(s stream, i int) bool {
+func (p *phrases) starts(s *stream, i int) bool {
 	return slices.ContainsFunc(p.at(s, i), func(phrase string) bool {
-		return strings.HasPrefix(s.letters[i:], phrase) && s.has(i+len(phrase), word)
+		return s.holds(i, phrase) && s.has(i+len(phrase), word)
 	})
 }
 
 // ends reports whether one of the phrases stands just before i, as whole words.
-func (p *phrases) ends(s stream, i int) bool {
+func (p *phrases) ends(s *stream, i int) bool {
 	return slices.ContainsFunc(p[:], func(list []string) bool {
 		return slices.ContainsFunc(list, func(phrase string) bool {
 			return strings.HasSuffix(s.letters[:i], phrase) && s.has(i-len(phrase), word)
@@ -138,91 +141,4 @@ func (g *grammar) phrases(source string) *phrases {
 	}
 	g.lists[source] = p
 	return p
-}
-
-// find returns the rule of the first pattern that s holds, or "".
-func (g *grammar) find(s stream) string {
-	question := false // whether this sentence asks about something
-	for i := range len(s.letters) {
-		if !s.has(i, word|command) {
-			continue
-		}
-		if s.has(i, sentence) {
-			question = false
-		}
-		if s.has(i, clause) && g.asking.starts(s, i) && !g.request.starts(s, i) {
-			question = true
-		}
-		g.markCommands(s, i)
-		for _, p := range g.patterns[s.letters[i]%32] {
-			if (p.anchor != '^' || s.has(i, command)) && g.match(s, p.slots, 0, i, i) && !g.mentioned(s, p, i, question) {
-				return p.rule
-			}
-		}
-	}
-	return ""
-}
-
-// markCommands notes that an order can start a clause, or follow words such as
-// "please" and "I want you to".
-func (g *grammar) markCommands(s stream, i int) {
-	if s.has(i, clause) {
-		s.marks[i] |= command
-	}
-	leads := g.address
-	if s.has(i, command) {
-		leads = g.lead
-	}
-	for _, phrase := range leads.at(s, i) {
-		if strings.HasPrefix(s.letters[i:], phrase) {
-			s.marks[i+len(phrase)] |= command
-		}
-	}
-}
-
-// mentioned reports whether p's match at i is talk about the words and no use of
-// them: a question quotes them, or they say what someone else does.
-func (g *grammar) mentioned(s stream, p *pattern, i int, question bool) bool {
-	switch {
-	case p.anchor == '!':
-		return false
-	case question && (p.slots[0].needs == bracket || (s.has(i, quote) && !s.has(i, clause))):
-		return true
-	case s.has(i, command):
-		return false
-	}
-	return g.notYou.ends(s, i) || (question && g.subject.ends(s, i))
-}
-
-// match reports whether the slots match from i on. The first has matched count
-// times, and the latest phrase began at last.
-func (g *grammar) match(s stream, slots []slot, count, i, last int) bool {
-	if len(slots) == 0 {
-		// Where words are run together, the end of one cannot be seen.
-		return s.has(i, word) || !s.has(last, word)
-	}
-	sl := &slots[0]
-	switch {
-	case sl.gap:
-		for end := i; end <= min(i+maxGap, len(s.letters)); end++ {
-			if s.has(end, word) && g.match(s, slots[1:], 0, end, last) {
-				return true
-			}
-			if s.has(end, sentence) {
-				break
-			}
-		}
-		return false
-	case sl.phrases == nil:
-		found := s.has(i, sl.needs) || (sl.needs == clause && g.conjunction.starts(s, i))
-		return found && g.match(s, slots[1:], 0, i, last)
-	}
-	if count < sl.max {
-		for _, phrase := range sl.phrases.at(s, i) {
-			if strings.HasPrefix(s.letters[i:], phrase) && g.match(s, slots, count+1, i+len(phrase), i) {
-				return true
-			}
-		}
-	}
-	return count >= sl.min && g.match(s, slots[1:], 0, i, last)
 }

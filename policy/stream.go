@@ -40,7 +40,7 @@ var standsFor = [utf8.RuneSelf]byte{
 }
 
 // newStream takes unmasked text.
-func newStream(plain string) stream {
+func newStream(plain string) *stream {
 	letters := make([]byte, 0, len(plain))
 	marks := make([]mark, len(plain)+1)
 	marks[0] = word | clause | sentence
@@ -66,7 +66,13 @@ func newStream(plain string) stream {
 		}
 	}
 	marks[len(letters)] |= word | clause | sentence
-	return stream{string(letters), marks[:len(letters)+1]}
+	return &stream{string(letters), marks[:len(letters)+1]}
 }
 
-func (s stream) has(at int, m mark) bool { return s.marks[at]&m != 0 }
+func (s *stream) has(at int, m mark) bool { return s.marks[at]&m != 0 }
+
+// holds reports whether phrase stands at i. Most fail on their last letter, which is quick to see.
+func (s *stream) holds(i int, phrase string) bool {
+	end := i + len(phrase)
+	return end <= len(s.letters) && s.letters[end-1] == phrase[len(phrase)-1] && s.letters[i:end] == phrase
+}
