@@ -2,16 +2,18 @@
 //
 // [New] reaches a gateway by its URL, and [InProcess] one in the same program,
 // with no port. A reply other than 200 is an [*Error]. docs/api.md describes
-// the routes.
+// the routes. The package imports nothing of the core, so that any program can
+// use it.
 package client
 
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
+
+	"github.com/go-json-experiment/json" // encoding/json/v2
 )
 
 // Client calls one gateway. It is safe for concurrent use.
@@ -47,7 +49,7 @@ func (c *Client) IndexStatus(ctx context.Context) (*IndexStatus, error) {
 }
 
 // IndexBuild starts a scan of the folder and returns at once. Poll
-// [Client.IndexStatus] until Ready is true or State is retrieval.Failed.
+// [Client.IndexStatus] until Ready is true or State is "error".
 func (c *Client) IndexBuild(ctx context.Context) (*IndexStatus, error) {
 	return call[IndexStatus](ctx, c, http.MethodPost, "/index/build", nil)
 }
@@ -71,8 +73,9 @@ func call[T any, P interface {
 func (c *Client) send(ctx context.Context, method, path string, in any) ([]byte, error) {
 	var payload bytes.Buffer
 	if in != nil {
-		if err := json.NewEncoder(&payload).Encode(in); err != nil {
-			return nil, err
+		// Unlike the first version of package json, this does not repair text.
+		if err := json.MarshalWrite(&payload, in); err != nil {
+			return nil, fmt.Errorf("the request holds text that is not UTF-8; convert it first: %w", err)
 		}
 	}
 	req, err := http.NewRequestWithContext(ctx, method, c.base+path, &payload)

@@ -1,15 +1,29 @@
 package client
 
-import "github.com/sluice/sluice/retrieval"
+// Turn is one earlier message of a conversation.
+type Turn struct {
+	Role    string `json:"role"` // "user" or "assistant"
+	Content string `json:"content"`
+}
+
+// Mode names the signals that rank passages.
+type Mode string
+
+// The modes. A reply may also say "none", when nothing was found.
+const (
+	Hybrid   Mode = "hybrid"
+	Semantic Mode = "semantic"
+	Keyword  Mode = "keyword"
+)
 
 // SearchRequest is the body of POST /search, and a part of the other requests.
 // Only Query is required.
 type SearchRequest struct {
-	Query   string           `json:"query"`
-	History []retrieval.Turn `json:"history,omitempty"` // oldest first, without Query
-	TopK    *int             `json:"top_k,omitempty"`   // 1 to retrieval.MaxTopK
-	Mode    retrieval.Mode   `json:"mode,omitempty"`    // empty means hybrid
-	Rerank  *bool            `json:"rerank,omitempty"`  // nil means true
+	Query   string `json:"query"`
+	History []Turn `json:"history,omitempty"` // oldest first, without Query
+	TopK    *int   `json:"top_k,omitempty"`   // 1 to 50; nil means 10
+	Mode    Mode   `json:"mode,omitempty"`    // empty means hybrid
+	Rerank  *bool  `json:"rerank,omitempty"`  // nil means true
 
 	Scope []string `json:"scope,omitempty"` // folders or files; any may match
 	Tags  []string `json:"tags,omitempty"`  // all must be on the note

@@ -1,7 +1,5 @@
 package client
 
-import "github.com/sluice/sluice/retrieval"
-
 // Raw is a part of every response.
 type Raw struct {
 	// Body is the HTTP body as it was received.
@@ -10,10 +8,27 @@ type Raw struct {
 
 func (r *Raw) keep(body []byte) { r.Body = body }
 
-// Chunk is a passage with its scores. The RRF fields are CyClaw's and always
-// null, since Sluice blends scores and not ranks.
+// Chunk is a passage with its scores. Ranks count from 0, lines and pages from 1.
 type Chunk struct {
-	retrieval.Chunk
+	Source       string `json:"source"`
+	ChunkID      int    `json:"chunk_id"`
+	SourceSHA256 string `json:"source_sha256"`
+	Heading      string `json:"heading"`
+	Text         string `json:"text"` // verbatim
+	StartLine    int    `json:"start_line"`
+	EndLine      int    `json:"end_line"`
+	Page         int    `json:"page,omitempty"`
+	Context      string `json:"context,omitempty"` // the header of a table that began earlier
+
+	Score    float64  `json:"score"`
+	StemTags []string `json:"stem_tags"`
+	// A signal that did not run, or did not find the passage, is nil.
+	SemanticScore *float64 `json:"semantic_score"`
+	SemanticRank  *int     `json:"semantic_rank"`
+	KeywordScore  *float64 `json:"keyword_score"`
+	KeywordRank   *int     `json:"keyword_rank"`
+	RerankScore   *float64 `json:"rerank_score"`
+	// These are CyClaw's, and always nil: Sluice blends scores and not ranks.
 	RRFScore           *float64 `json:"rrf_score"`
 	RRFSemanticContrib *float64 `json:"rrf_semantic_contrib"`
 	RRFKeywordContrib  *float64 `json:"rrf_keyword_contrib"`
@@ -35,15 +50,15 @@ type Citation struct {
 // passages.
 type QueryResponse struct {
 	Raw
-	Answer        string         `json:"answer"`
-	Grounded      bool           `json:"grounded"`
-	Citations     []Citation     `json:"citations"`
-	Notices       []string       `json:"notices"`
-	Evidence      float64        `json:"evidence"`
-	ModelUsed     string         `json:"model_used"` // "extractive" or "none"
-	RetrievalMode retrieval.Mode `json:"retrieval_mode"`
-	HitCount      int            `json:"hit_count"`
-	Sources       []Chunk        `json:"sources"`
+	Answer        string     `json:"answer"`
+	Grounded      bool       `json:"grounded"`
+	Citations     []Citation `json:"citations"`
+	Notices       []string   `json:"notices"`
+	Evidence      float64    `json:"evidence"`
+	ModelUsed     string     `json:"model_used"` // "extractive" or "none"
+	RetrievalMode Mode       `json:"retrieval_mode"`
+	HitCount      int        `json:"hit_count"`
+	Sources       []Chunk    `json:"sources"`
 
 	// These are CyClaw's. They are empty while no language model takes part.
 	LLMModel           *string  `json:"llm_model"`
@@ -56,42 +71,44 @@ type QueryResponse struct {
 // SearchResponse is the reply of POST /search.
 type SearchResponse struct {
 	Raw
-	Chunks        []Chunk        `json:"chunks"`
-	Notices       []string       `json:"notices"`
-	Evidence      float64        `json:"evidence"`
-	RetrievalMode retrieval.Mode `json:"retrieval_mode"`
+	Chunks        []Chunk  `json:"chunks"`
+	Notices       []string `json:"notices"`
+	RetrievalMode Mode     `json:"retrieval_mode"`
 }
+
+// Verdict is the first reason that kept a file from an answer, or Answered.
+type Verdict string
+
+// The verdicts, in the order in which they are tried.
+const (
+	Missing    Verdict = "missing"
+	Skipped    Verdict = "skipped"
+	Stale      Verdict = "stale"
+	OutOfScope Verdict = "out_of_scope"
+	Outranked  Verdict = "outranked"
+	Gated      Verdict = "gated"
+	Answered   Verdict = "answered"
+)
 
 // WhyResponse is the reply of POST /why.
 type WhyResponse struct {
 	Raw
-	retrieval.Explanation
+	Source    string  `json:"source"`
+	Verdict   Verdict `json:"verdict"`
+	Reason    string  `json:"reason"`
+	Evidence  float64 `json:"evidence"`
 	Threshold float64 `json:"threshold"` // the evidence that an answer needs
+
+	Rank    int      `json:"rank,omitempty"`         // among files, from 1
+	Absent  []string `json:"absent_terms,omitempty"` // words of the question that the file lacks
+	Signals []Signal `json:"signals,omitempty"`
+	Best    *Chunk   `json:"best,omitempty"`
+	Ahead   []Chunk  `json:"ahead,omitempty"` // from the first files that beat it
 }
 
-// IndexStatus is the reply of GET /index/status and POST /index/build. Without
-// a credential it holds only the state and the counts.
-type IndexStatus struct {
-	Raw
-	retrieval.Status
-}
-
-// Health is the reply of GET /health.
-type Health struct {
-	Raw
-	Status          string             `json:"status"` // "ok" or "degraded"
-	Services        map[string]Service `json:"services"`
-	IndexReady      bool               `json:"index_ready"`
-	GraphReady      bool               `json:"graph_ready"`
-	Mode            string             `json:"mode"`
-	GraphTimeoutSec int                `json:"graph_timeout_sec"`
-	Version         string             `json:"version"`
-	CorpusPath      string             `json:"corpus_path,omitempty"` // only with a credential
-}
-
-// Service is the health of one part of the gateway.
-type Service struct {
-	Healthy   bool    `json:"healthy"`
-	LatencyMS float64 `json:"latency_ms"`
-	Error     *string `json:"error"`
+// Signal is one part of the score, for the file and for the one in first place.
+type Signal struct {
+	Name   string  `json:"name"`
+	File   float64 `json:"file"`
+	Winner float64 `json:"winner"`
 }

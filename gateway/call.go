@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math"
 	"net/http"
 	"runtime/debug"
@@ -126,7 +127,23 @@ func (g *Gateway) fail(c *call, err error) {
 		shape = e
 	}
 	body, _ := encode(shape) // strings and integers cannot fail
+	if e.Code == client.CodePayloadTooLarge || c.Request.ContentLength > smallBody {
+		h.Set("Connection", "close")
+		defer c.linger()
+	}
 	c.reply(e.Status, body)
+}
+
+// smallBody is how much of an unread body net/http discards by itself.
+const smallBody = 256 << 10
+
+// linger discards the body for a moment after a refusal. Many clients read
+// nothing until they have sent it all, and would see only a broken connection.
+func (c *call) linger() {
+	if http.NewResponseController(c.Writer).SetReadDeadline(time.Now().Add(2*time.Second)) == nil {
+		c.Writer.Flush()
+		_, _ = io.Copy(io.Discard, c.Request.Body)
+	}
 }
 
 func (c *call) reply(status int, body []byte) {

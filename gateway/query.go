@@ -50,9 +50,9 @@ func (g *Gateway) query(c *call) (any, error) {
 		Notices:            list(s.Notices),
 		Evidence:           s.Found.Evidence,
 		ModelUsed:          s.ModelUsed,
-		RetrievalMode:      s.Found.Mode,
+		RetrievalMode:      client.Mode(s.Found.Mode),
 		HitCount:           len(s.Found.Chunks),
-		Sources:            chunks(s.Found.Chunks),
+		Sources:            convert(s.Found.Chunks, wireChunk),
 		AvailableProviders: []string{},
 	}, nil
 }

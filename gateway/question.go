@@ -68,8 +68,11 @@ func blocked(c *call, e *client.Error, rule string) error {
 
 func parse(r client.SearchRequest) (retrieval.Query, error) {
 	q := retrieval.Query{
-		Text: r.Query, History: r.History, Mode: r.Mode, Scope: r.Scope, Tags: r.Tags,
+		Text: r.Query, Mode: retrieval.Mode(r.Mode), Scope: r.Scope, Tags: r.Tags,
 		NoRerank: r.Rerank != nil && !*r.Rerank,
+	}
+	for _, t := range r.History {
+		q.History = append(q.History, retrieval.Turn(t))
 	}
 	if r.TopK != nil {
 		if q.TopK = *r.TopK; q.TopK < 1 || q.TopK > retrieval.MaxTopK {
@@ -78,7 +81,7 @@ func parse(r client.SearchRequest) (retrieval.Query, error) {
 	}
 	if err := cmp.Or(
 		required("query", r.Query, maxText),
-		oneOf("mode", r.Mode, retrieval.Hybrid, retrieval.Semantic, retrieval.Keyword),
+		oneOf("mode", r.Mode, client.Hybrid, client.Semantic, client.Keyword),
 		each("history", r.History, turn),
 		each("scope", r.Scope, name),
 		each("tags", r.Tags, name),
@@ -110,7 +113,7 @@ func within(field, value string, most int) error {
 
 func name(field, value string) error { return required(field, value, maxName) }
 
-func turn(field string, t retrieval.Turn) error {
+func turn(field string, t client.Turn) error {
 	return cmp.Or(
 		name(field+".role", t.Role),
 		oneOf(field+".role", t.Role, "user", "assistant"),

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/client"
@@ -28,10 +29,9 @@ func (g *Gateway) search(c *call) (any, error) {
 	}
 	g.nodes.Describe(&c.record, found)
 	return client.SearchResponse{
-		Chunks:        chunks(found.Chunks),
+		Chunks:        convert(found.Chunks, wireChunk),
 		Notices:       list(found.Notices),
-		Evidence:      found.Evidence,
-		RetrievalMode: found.Mode,
+		RetrievalMode: client.Mode(found.Mode),
 	}, nil
 }
 
@@ -57,13 +57,14 @@ func (g *Gateway) why(c *call) (any, error) {
 		return nil, err
 	}
 
-	shown := retrieval.Result{Evidence: e.Evidence}
-	shown.Chunks = append(shown.Chunks, e.Ahead...)
+	shown := retrieval.Result{Chunks: slices.Clone(e.Ahead)}
 	if e.Best != nil {
 		shown.Chunks = append(shown.Chunks, *e.Best)
 	}
 	g.nodes.Describe(&c.record, shown)
-	return client.WhyResponse{Explanation: g.judge(e), Threshold: g.nodes.Threshold}, nil
+	reply := wireWhy(g.judge(e))
+	reply.Threshold = g.nodes.Threshold
+	return reply, nil
 }
 
 // judge takes an explanation past the gate, which the corpus does not know.
@@ -79,21 +80,4 @@ func (g *Gateway) judge(e retrieval.Explanation) retrieval.Explanation {
 	}
 	e.Reason = strings.TrimSpace(e.Reason + " " + fmt.Sprintf(format, g.nodes.Compare(e.Evidence)))
 	return e
-}
-
-func chunks(found []retrieval.Chunk) []client.Chunk {
-	out := make([]client.Chunk, len(found))
-	for i, c := range found {
-		c.StemTags = list(c.StemTags)
-		out[i].Chunk = c
-	}
-	return out
-}
-
-// list keeps an empty list from being sent as null.
-func list[T any](items []T) []T {
-	if items == nil {
-		return []T{}
-	}
-	return items
 }

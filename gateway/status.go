@@ -15,7 +15,7 @@ const statusTimeout = 10 * time.Second
 
 // status returns the index's status, as far as the caller may know it. It does
 // not fail: a status that cannot be had is a failed one.
-func (g *Gateway) status(c *call) retrieval.Status {
+func (g *Gateway) status(c *call) client.IndexStatus {
 	ctx, cancel := context.WithTimeout(c.Request.Context(), statusTimeout)
 	defer cancel()
 	s, err := g.builder.status(ctx)
@@ -27,18 +27,7 @@ func (g *Gateway) status(c *call) retrieval.Status {
 			g.errors.Printf("request %s: %v", c.record.RequestID, err)
 		}
 	}
-	if c.caller != anonymous {
-		return s
-	}
-	// Any text may hold a path, so only numbers and fixed words are copied.
-	open := retrieval.Status{
-		State: s.State, Phase: s.Phase, Ready: s.Ready, Elapsed: s.Elapsed,
-		FilesDone: s.FilesDone, FilesTotal: s.FilesTotal, ChunksDone: s.ChunksDone, ChunksTotal: s.ChunksTotal,
-	}
-	if s.Error != "" {
-		open.Error = "Indexing failed. Send the API key to see why, or run 'sluice status'."
-	}
-	return open
+	return wireStatus(s, c.caller)
 }
 
 func (g *Gateway) indexStatus(c *call) (any, error) { return g.status(c), nil }

@@ -20,6 +20,7 @@ func (o Options) audit(ctx context.Context, s *State, step *graph.Step) error {
 	}
 	if step.Failure() == nil {
 		o.Describe(&r, s.Found)
+		r.Evidence = new(audit.Score(s.Found.Evidence))
 		r.ModelUsed, r.Grounded = audit.Label(s.ModelUsed), s.Grounded
 		r.GuardrailRails, r.GuardrailBlocked = s.rails, len(s.rails) > 0 && !s.Grounded
 	}
@@ -29,7 +30,6 @@ func (o Options) audit(ctx context.Context, s *State, step *graph.Step) error {
 // Describe adds to r what a search found, with every passage that is shown.
 func (o Options) Describe(r *audit.Record, found retrieval.Result) {
 	r.RetrievalMode, r.HitCount = audit.Label(found.Mode), len(found.Chunks)
-	r.Evidence = new(audit.Score(found.Evidence))
 	r.Sources = make([]audit.Source, len(found.Chunks))
 	for i := range found.Chunks {
 		c := &found.Chunks[i]

@@ -96,6 +96,9 @@ func New(o Options) (*Graph, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := Prove(g.Topology()); err != nil {
+		return nil, err
+	}
 	return &Graph{g}, nil
 }
 

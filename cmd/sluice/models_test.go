@@ -14,7 +14,6 @@ import (
 	"github.com/sluice/sluice/client"
 	"github.com/sluice/sluice/internal/hub"
 	"github.com/sluice/sluice/internal/testenv"
-	"github.com/sluice/sluice/retrieval"
 )
 
 // mirror gives the machine a model hub of its own, and counts the requests to it.
@@ -76,7 +75,7 @@ func TestAFolderOfModelsNeedsNoNetwork(t *testing.T) {
 
 	var reply client.QueryResponse
 	m.decode(&reply, "ask", "--corpus", "notes", "How long are copies kept?")
-	if !reply.Grounded || reply.RetrievalMode != retrieval.Hybrid || len(reply.Notices) > 0 || requests.Load() > 0 {
+	if !reply.Grounded || reply.RetrievalMode != client.Hybrid || len(reply.Notices) > 0 || requests.Load() > 0 {
 		t.Errorf("after %d requests: %+v", requests.Load(), reply)
 	}
 }

@@ -55,7 +55,7 @@ func Run(ctx context.Context, c *client.Client, set Set, threshold float64, prog
 // found is a mistake in the labels, and would pass for bad ranking.
 func (s Set) resolve(ctx context.Context, c *client.Client) error {
 	bad := mistakes{file: s.file}
-	known := map[string]retrieval.Explanation{}
+	known := map[string]*client.WhyResponse{}
 	for _, q := range s.questions {
 		for i, name := range q.relevant {
 			file, ok := known[name]
@@ -66,7 +66,7 @@ func (s Set) resolve(ctx context.Context, c *client.Client) error {
 				}
 				known[name] = file
 			}
-			if file.Verdict == retrieval.Missing || file.Verdict == retrieval.Skipped {
+			if file.Verdict == client.Missing || file.Verdict == client.Skipped {
 				bad.add(q.line, fmt.Errorf("the relevant file %q is not in the index. %s", name, file.Reason))
 			}
 			q.relevant[i] = file.Source
@@ -75,19 +75,19 @@ func (s Set) resolve(ctx context.Context, c *client.Client) error {
 	return bad.err()
 }
 
-func find(ctx context.Context, c *client.Client, name string) (retrieval.Explanation, error) {
+func find(ctx context.Context, c *client.Client, name string) (*client.WhyResponse, error) {
 	request := client.WhyRequest{
-		SearchRequest: client.SearchRequest{Query: "evaluation", Mode: retrieval.Keyword, Rerank: new(false)},
+		SearchRequest: client.SearchRequest{Query: "evaluation", Mode: client.Keyword, Rerank: new(false)},
 		Source:        path.Clean(name),
 	}
 	reply, err := c.Why(ctx, request)
 	if err != nil {
-		return retrieval.Explanation{}, err
+		return nil, err
 	}
-	if reply.Verdict == retrieval.Missing && strings.Contains(name, `\`) {
+	if reply.Verdict == client.Missing && strings.Contains(name, `\`) {
 		return find(ctx, c, strings.ReplaceAll(name, `\`, "/")) // written on Windows
 	}
-	return reply.Explanation, nil
+	return reply, nil
 }
 
 func ask(ctx context.Context, c *client.Client, q question, threshold float64) (outcome, error) {

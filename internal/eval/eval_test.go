@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/sluice/sluice/retrieval"
+	"github.com/sluice/sluice/client"
 )
 
 const clean = `{"id": 1, "question": "Où?", "relevant": ["a.md"], "answers": ["here"], "history": [{"role": "user", "content": "Hi"}]}
@@ -18,7 +18,7 @@ const clean = `{"id": 1, "question": "Où?", "relevant": ["a.md"], "answers": ["
 
 func TestReadAsPeopleSave(t *testing.T) {
 	want := []question{
-		{1, "Où?", answerable, []string{"a.md"}, []string{"here"}, []retrieval.Turn{{Role: "user", Content: "Hi"}}},
+		{1, "Où?", answerable, []string{"a.md"}, []string{"here"}, []client.Turn{{Role: "user", Content: "Hi"}}},
 		{line: 2, text: "Why?", kind: "absent-fact", relevant: []string{}},
 	}
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)

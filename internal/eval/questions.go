@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/sluice/sluice/retrieval"
+	"github.com/sluice/sluice/client"
 )
 
 const (
@@ -40,7 +40,7 @@ type question struct {
 	kind     string
 	relevant []string
 	answers  []string
-	history  []retrieval.Turn
+	history  []client.Turn
 }
 
 // Read parses one JSON object a line. Its error names the file and each bad line.

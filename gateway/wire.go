@@ -1,0 +1,68 @@
+package gateway
+
+import (
+	"github.com/sluice/sluice/client"
+	"github.com/sluice/sluice/retrieval"
+)
+
+// The client has its own types, so that a program can call a gateway without
+// importing the core. This file is where the core's become those.
+
+func wireChunk(c retrieval.Chunk) client.Chunk {
+	return client.Chunk{
+		Source: c.Source, ChunkID: c.ChunkID, SourceSHA256: c.SourceSHA256,
+		Heading: c.Heading, Text: c.Text, Context: c.Context, StemTags: list(c.StemTags),
+		StartLine: c.StartLine, EndLine: c.EndLine, Page: c.Page,
+		Score: c.Score, RerankScore: c.RerankScore,
+		SemanticScore: c.SemanticScore, SemanticRank: c.SemanticRank,
+		KeywordScore: c.KeywordScore, KeywordRank: c.KeywordRank,
+	}
+}
+
+func wireWhy(e retrieval.Explanation) client.WhyResponse {
+	w := client.WhyResponse{
+		Source: e.Source, Verdict: client.Verdict(e.Verdict), Reason: e.Reason,
+		Rank: e.Rank, Absent: e.Absent, Evidence: e.Evidence,
+		Ahead:   convert(e.Ahead, wireChunk),
+		Signals: convert(e.Signals, func(s retrieval.Signal) client.Signal { return client.Signal(s) }),
+	}
+	if e.Best != nil {
+		w.Best = new(wireChunk(*e.Best))
+	}
+	return w
+}
+
+// wireStatus keeps all text from an anonymous caller, since any may hold a path.
+func wireStatus(s retrieval.Status, who caller) client.IndexStatus {
+	w := client.IndexStatus{
+		State: string(s.State), Phase: string(s.Phase), Ready: s.Ready, Elapsed: s.Elapsed,
+		FilesDone: s.FilesDone, FilesTotal: s.FilesTotal, ChunksDone: s.ChunksDone, ChunksTotal: s.ChunksTotal,
+	}
+	if who == anonymous {
+		if s.Error != "" {
+			w.Error = "Indexing failed. Send the API key to see why, or run 'sluice status'."
+		}
+		return w
+	}
+	remark := func(r retrieval.Remark) client.Remark { return client.Remark(r) }
+	w.Error, w.Download, w.Folders, w.Notices = s.Error, (*client.Download)(s.Download), s.Folders, s.Notices
+	w.Skipped, w.Warnings = convert(s.Skipped, remark), convert(s.Warnings, remark)
+	return w
+}
+
+// convert never returns nil, which would be sent as null.
+func convert[From, To any](items []From, f func(From) To) []To {
+	out := make([]To, len(items))
+	for i, item := range items {
+		out[i] = f(item)
+	}
+	return out
+}
+
+// list keeps an empty list from being sent as null.
+func list[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}
