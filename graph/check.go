@@ -2,7 +2,6 @@ package graph
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -70,9 +69,10 @@ func (t Topology) mistakes() Mistakes {
 		c.edge(&t.Edges[i])
 	}
 	c.routes()
-	c.unreachable()
+	search := c.newSearch()
+	c.unreachable(search)
 	c.cycles()
-	c.unsetFacts()
+	c.unsetFacts(search)
 	return c.found
 }
 
@@ -149,111 +149,4 @@ func (c *checker) edge(e *Edge) {
 		c.found.add(e.From, "its failure edge to %q can never be taken: an earlier one always is", e.To)
 	}
 	c.out[from] = append(c.out[from], arc{e, to})
-}
-
-// spread visits, once each, the nodes in queue and all that they lead to, until
-// visit returns false. It writes mark in seen for each.
-func (c *checker) spread(queue, seen []int, mark int, visit func(node int) bool) {
-	for i := 0; i < len(queue); i++ {
-		n := queue[i]
-		if n < 0 || seen[n] == mark {
-			continue
-		}
-		if seen[n] = mark; !visit(n) {
-			return
-		}
-		for _, a := range c.out[n] {
-			queue = append(queue, a.to)
-		}
-	}
-}
-
-func (c *checker) unreachable() {
-	seen := make([]int, len(c.names))
-	c.spread([]int{0}, seen, 1, func(int) bool { return true })
-	for n, name := range c.names {
-		if seen[n] == 0 && name != c.last {
-			c.found.add(name, "unreachable: no path leads here from Start")
-		}
-	}
-}
-
-// cycles reports each edge that closes a cycle of uncapped edges.
-func (c *checker) cycles() {
-	const done, shown = -1, 8
-	depth := make([]int, len(c.names)) // a node's place on the stack, from 1
-	var stack []string
-	var descend func(n int)
-	descend = func(n int) {
-		stack = append(stack, c.names[n])
-		depth[n] = len(stack)
-		for _, a := range c.out[n] {
-			switch {
-			case a.to < 0 || a.Max > 0 || depth[a.to] == done:
-			case depth[a.to] == 0:
-				descend(a.to)
-			default:
-				cycle := stack[depth[a.to]-1:]
-				if len(cycle) > shown {
-					cycle = append(slices.Clone(cycle[:shown-2]), "...", a.From)
-				}
-				c.found.add(a.From, "unbounded cycle through %q: give one of its edges a Max", cycle)
-			}
-		}
-		depth[n], stack = done, stack[:len(stack)-1]
-	}
-	for n := range c.names {
-		if depth[n] == 0 {
-			descend(n)
-		}
-	}
-}
-
-// unsetFacts reports each guard that reads a fact which nothing sets, or that
-// wants a fact before anything can have set it.
-func (c *checker) unsetFacts() {
-	var wanted []Fact
-	wanting := map[Fact]map[int][]arc{} // by the node that the edges leave
-	for n, arcs := range c.out {
-		for _, a := range arcs {
-			for _, term := range a.When {
-				f, want := term.Split()
-				if setters := c.setters[f]; len(setters) == 0 {
-					c.found.add(a.From, "its edge to %q reads the unknown fact %q: declare it in Sets, Answers or Inputs", a.To, f)
-				} else if _, own := slices.BinarySearch(setters, n); want && !own && setters[0] != 0 {
-					if wanting[f] == nil {
-						wanted, wanting[f] = append(wanted, f), map[int][]arc{}
-					}
-					wanting[f][n] = append(wanting[f][n], a)
-				}
-			}
-		}
-	}
-	seen, waits := make([]int, len(c.names)), make([]int, len(c.names))
-	queue := make([]int, 0, 2*len(c.names))
-	for i, f := range wanted {
-		mark, left := i+1, wanting[f]
-		for n := range left {
-			waits[n] = mark
-		}
-		queue = queue[:0]
-		for _, n := range c.setters[f] {
-			for _, a := range c.out[n] {
-				if !a.Failure { // a node that fails sets nothing
-					queue = append(queue, a.to)
-				}
-			}
-		}
-		c.spread(queue, seen, mark, func(n int) bool {
-			if waits[n] == mark {
-				delete(left, n)
-			}
-			return len(left) > 0
-		})
-		for _, n := range slices.Sorted(maps.Keys(left)) {
-			for _, a := range left[n] {
-				c.found.add(a.From, "its edge to %q can never be taken: nothing before it sets %q", a.To, f)
-			}
-		}
-	}
 }

@@ -97,3 +97,7 @@ func TestBranchThatSentIsNotRetried(t *testing.T) {
 		t.Errorf("%d sends, %v", sends, err)
 	}
 }
+
+func echo(text string) func(context.Context, state, *graph.Step) (string, error) {
+	return func(context.Context, state, *graph.Step) (string, error) { return text, nil }
+}

@@ -1,5 +1,7 @@
 package graph
 
+import "slices"
+
 // routeBudget bounds how many guards a check of one graph may look at. Whether
 // guards cover every case is NP-hard, but ordinary tables need very few.
 const routeBudget = 1 << 27
@@ -16,17 +18,18 @@ func (c *checker) routes() {
 				continue
 			}
 			leaves = true
-			guard := s.number(a.When)
-			if !s.assume(guard) {
+			guard, settled := s.number(a.When), len(s.trail)
+			open := s.assume(guard) && s.escape(earlier)
+			s.undo(settled)
+			if !open && a.When.contradictory() {
 				c.found.add(name, "its edge to %q can never be taken: its guard %q contradicts itself", a.To, a.When)
-				s.undo(0)
-				continue
-			}
-			if !s.escape(earlier) {
+			} else if !open {
 				c.found.add(name, "its edge to %q can never be taken: an earlier edge always is", a.To)
 			}
-			s.undo(0)
-			if a.Max <= 0 { // a capped edge closes, so it covers nothing
+			switch {
+			case a.Max > 0: // it closes, so it covers nothing
+			case len(guard) == 1 && s.assume([]term{guard[0] ^ 1}): // settled for all later edges
+			default:
 				earlier = append(earlier, guard)
 			}
 		}
@@ -43,6 +46,10 @@ func (c *checker) routes() {
 		}
 		s.undo(0)
 	}
+}
+
+func (g Guard) contradictory() bool {
+	return slices.ContainsFunc(g, func(f Fact) bool { return slices.Contains(g, Not(f)) })
 }
 
 // A term is twice the number of a fact, plus one if it is negated. So t^1 is the
