@@ -124,12 +124,18 @@ func (f *frontier) check(r row) error {
 	if err != nil {
 		return err
 	}
-	if !bytes.Equal(hashes, r.hashes) {
-		return &Damage{r.seq, "does not match its hashes"}
+	if len(hashes) != len(r.hashes) || !bytes.HasPrefix(r.hashes, hashes[:tlog.HashSize]) {
+		return &Damage{r.seq, "does not match its hash"}
 	}
 	// A row that was moved along with its hashes still says where it belongs.
 	if !bytes.Contains(r.line, fmt.Appendf(nil, `"seq":%d,`, r.seq)) {
 		return &Damage{r.seq, "is out of place"}
+	}
+	for level := 1; level*tlog.HashSize < len(hashes); level++ {
+		// The hash of a subtree cannot say which of its records changed.
+		if !bytes.HasPrefix(r.hashes, hashes[:(level+1)*tlog.HashSize]) {
+			return &Damage{r.seq + 1 - 1<<level, fmt.Sprintf("or a later one does not match the hashes stored with record %d", r.seq)}
+		}
 	}
 	return nil
 }

@@ -1,0 +1,249 @@
+package audit
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	osexec "os/exec"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
+)
+
+func TestOpenSaysWhatIsWrong(t *testing.T) {
+	path := newPath(t)
+	if _, err := Open(t.Context(), path, testKey[1:]); err == nil || !strings.Contains(err.Error(), "at least 32") {
+		t.Errorf("a short key: %v", err)
+	}
+	junk := strings.Repeat("not a database ", 100)
+	must(t, os.WriteFile(path, []byte(junk), 0o600))
+	_, err := Open(t.Context(), path, testKey)
+	if data, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), "move it aside") || string(data) != junk {
+		t.Errorf("another kind of file: %v", err)
+	}
+}
+
+func TestCancelledRequestIsRecorded(t *testing.T) {
+	l := open(t, newPath(t))
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := l.Append(ctx, Record{Event: "e"}); err != nil || len(all(t, l)) != 1 {
+		t.Error(err)
+	}
+}
+
+func TestFullDisk(t *testing.T) {
+	l := open(t, newPath(t))
+	limit := func(pages int) {
+		_, err := l.writer.conn.ExecContext(t.Context(), fmt.Sprint("PRAGMA max_page_count = ", pages))
+		must(t, err)
+	}
+	limit(1) // no more than it has
+	var acknowledged atomic.Int64
+	var writers sync.WaitGroup
+	fillUp := func() {
+		for {
+			if _, err := l.Append(t.Context(), Record{Event: "e"}); err != nil {
+				return
+			}
+			acknowledged.Add(1)
+		}
+	}
+	for range 8 {
+		writers.Go(fillUp)
+	}
+	writers.Wait()
+	fillUp() // one record may still fit where a batch did not
+	if n := len(all(t, l)); int64(n) != acknowledged.Load() {
+		t.Errorf("%d records, %d acknowledged", n, acknowledged.Load())
+	}
+	if err := l.Check(t.Context()); err == nil || !strings.Contains(err.Error(), "free some space") {
+		t.Errorf("health on a full disk: %v", err)
+	}
+
+	limit(1 << 20)
+	must(t, l.Check(t.Context()))
+	must(t, l.Check(t.Context()))
+	if added := all(t, l)[acknowledged.Load():]; len(added) != 1 || added[0].Event != "audit_recovered" {
+		t.Errorf("after recovery: %+v", added)
+	}
+}
+
+func TestRemovedFileFailsTheWrite(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows does not remove an open file")
+	}
+	path := newPath(t)
+	l := open(t, path)
+	must(t, os.Remove(path))
+	if _, err := l.Append(t.Context(), Record{Event: "e"}); err == nil || l.Check(t.Context()) == nil {
+		t.Error("a record went to a file that is gone")
+	}
+}
+
+func TestCloseLosesNothingAcknowledged(t *testing.T) {
+	path := newPath(t)
+	l := open(t, path)
+	var acknowledged atomic.Int64
+	var writers sync.WaitGroup
+	for range 16 {
+		writers.Go(func() {
+			for _, err := l.Append(t.Context(), Record{Event: "e"}); err == nil; _, err = l.Append(t.Context(), Record{Event: "e"}) {
+				if acknowledged.Add(1) == 100 {
+					_ = l.Close()
+				}
+			}
+		})
+	}
+	writers.Wait()
+	if n := len(all(t, open(t, path))); int64(n) != acknowledged.Load() || l.Check(t.Context()) == nil {
+		t.Errorf("%d records, %d acknowledged", n, acknowledged.Load())
+	}
+}
+
+func TestFloodIsCounted(t *testing.T) {
+	const each, burst = 300, 10
+	l := open(t, newPath(t))
+	l.refusals = rate.NewLimiter(0, burst)
+	var flood errgroup.Group
+	for i := range each {
+		id := Label(fmt.Sprint(i))
+		for _, r := range []Record{
+			{Event: "refused", Status: 429, RequestID: id, Method: id},
+			{Event: "refused", Status: 401, RequestID: id},
+			{Event: "blocked", Status: 400, RequestID: id, QueryHash: l.Fingerprint("x")},
+			{Event: "served", Status: 200, RequestID: id},
+		} {
+			flood.Go(func() error {
+				_, err := l.Append(t.Context(), r)
+				return err
+			})
+		}
+	}
+	must(t, flood.Wait())
+	records, requests := map[int]int{}, map[int]int{}
+	for _, r := range all(t, l) {
+		records[r.Status]++
+		requests[r.Status] += max(r.Count, 1)
+		if (r.Count > 0) != (r.RequestID == "") {
+			t.Errorf("%+v should have a count or a request id", r)
+		}
+	}
+	for _, status := range []int{429, 401, 400, 200} {
+		if collapses := status > 400; requests[status] != each || collapses != (records[status] < each/2) || !collapses && records[status] != each {
+			t.Errorf("status %d: %d requests in %d records", status, requests[status], records[status])
+		}
+	}
+}
+
+const childEnv = "SLUICE_TEST_AUDIT_CHILD"
+
+// appendForever prints each record that is acknowledged, until it is killed.
+func appendForever(path string) {
+	l, err := Open(context.Background(), path, testKey)
+	if err != nil {
+		panic(err)
+	}
+	var n atomic.Int64
+	for range 4 {
+		go func() {
+			for {
+				r := answered(l, "why?")
+				r.RequestID = Label(fmt.Sprintf("%d-%d", os.Getpid(), n.Add(1)))
+				seq, err := l.Append(context.Background(), r)
+				if err != nil {
+					panic(err)
+				}
+				fmt.Println(seq, r.RequestID)
+			}
+		}()
+	}
+	_, _ = io.Copy(io.Discard, os.Stdin) // ends with the test
+	os.Exit(1)
+}
+
+// killAfter runs a child, and returns all that it acknowledged: at least n records.
+func killAfter(path string, n int) (acknowledged []string, err error) {
+	child := osexec.Command(os.Args[0])
+	child.Env, child.Stderr = append(os.Environ(), childEnv+"="+path), os.Stderr
+	if _, err := child.StdinPipe(); err != nil {
+		return nil, err
+	}
+	out, err := child.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := child.Start(); err != nil {
+		return nil, err
+	}
+	for lines := bufio.NewScanner(out); lines.Scan(); {
+		if acknowledged = append(acknowledged, lines.Text()); len(acknowledged) == n {
+			_ = child.Process.Kill()
+		}
+	}
+	if err := child.Wait(); len(acknowledged) < n {
+		return nil, fmt.Errorf("the child ended early: %w", err)
+	}
+	return acknowledged, nil
+}
+
+func TestProcessesKilledUnderLoad(t *testing.T) {
+	const rounds, processes = 50, 4
+	path := newPath(t) // the first round also races to create it
+	for round := range rounds {
+		var acknowledged [processes][]string
+		var children errgroup.Group
+		for i := range processes {
+			children.Go(func() (err error) {
+				acknowledged[i], err = killAfter(path, 1+(round+3*i)%11)
+				return err
+			})
+		}
+		must(t, children.Wait())
+
+		l := open(t, path)
+		_, err := l.Verify(t.Context())
+		must(t, err)
+		for _, lines := range acknowledged {
+			for _, line := range lines {
+				var seq int64
+				var id Label
+				_, err := fmt.Sscan(line, &seq, &id)
+				must(t, err)
+				if got, err := l.Read(t.Context(), seq, 1); len(got) != 1 || got[0].RequestID != id {
+					t.Fatalf("round %d: %s was acknowledged, but the log has %+v, %v", round, line, got, err)
+				}
+			}
+		}
+		must(t, l.Close())
+	}
+}
+
+func BenchmarkAppend(b *testing.B) {
+	for _, writers := range []int{1, 32} {
+		b.Run(fmt.Sprint("writers=", writers), func(b *testing.B) {
+			l := open(b, newPath(b))
+			r := answered(l, "why?")
+			var started atomic.Int64
+			var group errgroup.Group
+			b.ResetTimer()
+			for range writers {
+				group.Go(func() (err error) {
+					for err == nil && started.Add(1) <= int64(b.N) {
+						_, err = l.Append(b.Context(), r)
+					}
+					return err
+				})
+			}
+			must(b, group.Wait())
+			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "records/s")
+		})
+	}
+}
