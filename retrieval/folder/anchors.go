@@ -41,7 +41,11 @@ func (a *anchors) moved(dir *place) bool {
 
 // update replaces the anchors with those that a scan found, but keeps those of
 // what it could not reach.
-func (a *anchors) update(found map[string]identity, l *Listing) error {
+func (a *anchors) update(dirs []place, l *Listing) error {
+	found := map[string]identity{}
+	for _, dir := range dirs {
+		found[dir.source] = dir.id
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for source, id := range a.known {

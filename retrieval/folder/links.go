@@ -46,6 +46,7 @@ func (f *Folder) broken(p *place) error {
 		return err
 	}
 	if f.followLinks && !f.wants(p.name()) {
+		p.kind = directory
 		return offlineLink
 	}
 	return skipBroken

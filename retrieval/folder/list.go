@@ -13,6 +13,11 @@ type contents struct {
 	unsettled bool // an entry was fresh or failed, so it must be listed again
 }
 
+// looksEmpty allows for what a file manager leaves in a mount point.
+func (c *contents) looksEmpty() bool {
+	return !slices.ContainsFunc(c.entries, func(e entry) bool { return !e.hidden && !isHidden(e.name) })
+}
+
 type entry struct {
 	meta
 	name string

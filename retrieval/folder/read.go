@@ -78,9 +78,12 @@ func (f *Folder) step(dir place, name string) (place, error) {
 		return dir, err
 	}
 	m, err := lstat(filepath.Join(dir.path, name))
-	if gone(err) && f.anchors.moved(&dir) && isEmpty(dir.path) {
-		return dir, offlineEmpty
-	} else if err != nil {
+	if err != nil {
+		if f.anchors.moved(&dir) {
+			if c, err := readDir(dir.path); err == nil && c.looksEmpty() {
+				return dir, offlineEmpty
+			}
+		}
 		return dir, trouble(err)
 	}
 	p := dir.child(name, m)
@@ -94,16 +97,6 @@ func (f *Folder) step(dir place, name string) (place, error) {
 		}
 	}
 	return p, nil
-}
-
-func isEmpty(path string) bool {
-	dir, err := os.OpenFile(path, openDir, 0)
-	if err != nil {
-		return false
-	}
-	defer dir.Close()
-	_, err = dir.Readdirnames(1)
-	return errors.Is(err, io.EOF)
 }
 
 // readFile reads up to limit+1 bytes of a regular file. It stays inside base

@@ -60,7 +60,7 @@ type walk struct {
 	batches [][]File // one for each folder
 	links   []place  // admitted, but not followed yet
 	listed  map[string]*contents
-	found   map[string]identity // anchors
+	found   []place // anchors
 	entries int64
 }
 
@@ -70,7 +70,7 @@ func (f *Folder) scan(ctx context.Context, reuse bool) (Listing, error) {
 	start := time.Now()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	w := &walk{Folder: f, fail: fail, tops: f.rootTops(), listed: map[string]*contents{}, found: map[string]identity{}}
+	w := &walk{Folder: f, fail: fail, tops: f.rootTops(), listed: map[string]*contents{}}
 	w.workers.SetLimit(runtime.GOMAXPROCS(0))
 	if f.watcher != nil && reuse {
 		w.unchanged = f.watcher.unchanged()
@@ -89,6 +89,7 @@ func (f *Folder) scan(ctx context.Context, reuse bool) (Listing, error) {
 		return Listing{}, err
 	}
 
+	w.recheckAnchors()
 	l := w.finish()
 	if err := f.anchors.update(w.found, &l); err != nil {
 		return Listing{}, fmt.Errorf("cannot write to Sluice's home: %w", err)
@@ -124,7 +125,7 @@ func (w *walk) visit(ctx context.Context, dir *place) error {
 		return trouble(err)
 	}
 	w.record(dir, c)
-	if len(c.entries) == 0 && w.anchors.moved(dir) {
+	if c.looksEmpty() && w.anchors.moved(dir) {
 		return offlineEmpty
 	}
 	if err := w.enter(dir); err != nil {
@@ -172,7 +173,7 @@ func (w *walk) record(dir *place, c *contents) {
 	defer w.mu.Unlock()
 	w.listed[dir.path] = c
 	if dir.anchor {
-		w.found[dir.source] = dir.id
+		w.found = append(w.found, *dir)
 	}
 	if w.entries += int64(len(c.entries)); w.entries > w.maxEntries {
 		w.fail(unavailable("the corpus has more than %d files and folders: name a smaller folder, or list some in %s", w.maxEntries, ignoreName))
@@ -211,6 +212,16 @@ func (w *walk) watchParent(path string) {
 	}
 	if c, err := w.list(&dir); err == nil {
 		w.listed[dir.path] = c
+	}
+}
+
+// recheckAnchors catches a disk that went away during the scan, when its
+// folders seemed to be deleted one after another.
+func (w *walk) recheckAnchors() {
+	for _, dir := range w.found {
+		if m, err := lstat(dir.path); (err != nil || m.id != dir.id) && !w.listing.IsOffline(dir.source+"/") {
+			w.skip(dir.source, true, offlineMissing)
+		}
 	}
 }
 

@@ -211,8 +211,7 @@ func (w *watcher) unchanged() map[string]*contents {
 
 // scanned watches the directories of a finished scan, and sets the pace.
 func (w *watcher) scanned(listed map[string]*contents, full bool, took time.Duration) {
-	wasPolling := w.events == nil
-	if !wasPolling && !w.rewatch(listed) {
+	if w.events != nil && !w.rewatch(listed) {
 		w.stopEvents()
 		w.signal()
 	}
@@ -238,22 +237,26 @@ func (w *watcher) rewatch(listed map[string]*contents) bool {
 	}
 	// Old watches go first: one on a moved directory would keep its old name.
 	// fsnotify drops some by itself, so its list is the true one.
-	live := map[string]bool{}
+	live := map[identity]string{}
 	for _, path := range w.events.WatchList() {
 		if c := listed[path]; c != nil && c.id == w.watched[path] {
-			live[path] = true
+			live[c.id] = path
 		} else {
 			_ = w.events.Remove(path) // fails if the directory is gone
 		}
 	}
-	maps.DeleteFunc(w.watched, func(path string, _ identity) bool { return !live[path] })
+	maps.DeleteFunc(w.watched, func(path string, id identity) bool { return live[id] != path })
 
 	added := false
 	for path, c := range listed {
-		if live[path] {
+		if live[c.id] == path {
 			continue
 		}
 		delete(listed, path)
+		if live[c.id] != "" { // mounted twice: events come under the other path
+			continue
+		}
+		live[c.id] = path
 		if err := w.events.Add(path); err == nil {
 			w.watched[path] = c.id
 		} else if !errors.Is(err, fs.ErrNotExist) {
