@@ -62,12 +62,12 @@ func Open(dir string, own func() (Owned, error)) (*Corpus, error) {
 		err = os.MkdirAll(dir, 0o700)
 	}
 	if err == nil {
-		err = os.Chmod(dir, 0o700) //nolint:gosec // a directory
+		err = os.Chmod(dir, 0o700)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot make the index's folder (%w): check that Sluice's home is yours and writable", err)
 	}
-	c := &Corpus{dir: dir, own: own, patience: patience, lock: flock.New(filepath.Join(dir, "owner.lock"))}
+	c := &Corpus{dir: dir, own: own, patience: patience, lock: flock.New(filepath.Join(dir, lockName))}
 	c.alive, c.end = context.WithCancel(context.Background())
 	o, err := c.claim()
 	if err != nil {

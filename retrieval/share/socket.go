@@ -14,6 +14,7 @@ import (
 )
 
 const (
+	lockName    = "owner.lock"
 	addressName = "owner.json"
 	socketName  = "owner.sock"
 	awayPrefix  = "sluice-socket-"
