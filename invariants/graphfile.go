@@ -166,7 +166,8 @@ func (m *Model) noteLimits(closed []int) {
 		m.Limits = append(m.Limits, "No edge leads from the start to "+m.list(unused)+", so they are taken never to run.")
 	}
 	m.Limits = append(m.Limits, "The proof covers the edges in the export. A router, Send or Command can also go to a target "+
-		"that it does not declare, and a run can end early by an exception, an interrupt or the recursion limit.")
+		"that it does not declare. A run can end early by an exception, an interrupt or the recursion limit, "+
+		"and a node that is retried or resumed runs again.")
 	leaves := m.where(func(n int) bool {
 		out := m.nodes[n].out
 		return len(out) == 1 && m.edges[out[0]].to == end && m.edges[out[0]].group != 0

@@ -121,6 +121,9 @@ func (m *Model) addEdge(e graph.Edge, group int) error {
 			return fmt.Errorf("the edge from %q to %q names %q, which is not among the nodes", e.From, e.To, name)
 		}
 	}
+	if e.From == graph.End || e.To == graph.Start {
+		return fmt.Errorf("no edge can leave %s or enter %s", graph.End, graph.Start)
+	}
 	added := edge{from: m.index[e.From], to: m.index[e.To], max: e.Max, failure: e.Failure, group: group}
 	for _, f := range e.When {
 		name, want := f.Split()

@@ -48,7 +48,7 @@ func (e *RuleError) Unwrap() error { return e.Err }
 
 // Prove gives a result for each rule that can be judged, in order. The error
 // joins a [RuleError] for each of the others: a rule that is malformed, names an
-// unknown node or fact, or holds only because its node cannot be reached.
+// unknown node or fact, or holds only because its node is absent or cannot be reached.
 func (m *Model) Prove(rules []Rule) ([]Result, error) {
 	if len(rules) == 0 {
 		return nil, errors.New("there are no rules to prove")
@@ -57,7 +57,7 @@ func (m *Model) Prove(rules []Rule) ([]Result, error) {
 	var errs []error
 	for _, r := range rules {
 		r.Name = cmp.Or(r.Name, r.String())
-		p := &prover{Model: m, work: maxWork + 32*(len(m.nodes)+len(m.edges))}
+		p := &prover{Model: m, work: maxWork + workPerPart*(len(m.nodes)+len(m.edges))}
 		w, note, err := p.prove(r)
 		switch {
 		case err != nil:
@@ -80,8 +80,6 @@ func (p *prover) prove(r Rule) (w *witness, note string, err error) {
 	// The rule says something only if a run can reach each group in needed.
 	needed := [][]int{t.protected}
 	switch {
-	case r.Effect != "" && len(t.protected) == 0 && r.OnlyIn == nil:
-		return nil, "no node has the " + string(r.Effect) + " effect", nil
 	case r.EveryPathPasses != "":
 		needed = [][]int{{end}}
 		w, note, err = p.passes(r, t)
@@ -108,7 +106,7 @@ func (p *prover) prove(r Rule) (w *witness, note string, err error) {
 		if len(nodes) == 0 {
 			continue
 		}
-		if w, err := p.find(query{bad: p.entering(nodes), stops: !r.UnlessStopped}); w == nil {
+		if w, err := p.find(query{bad: p.entering(nodes), stops: !r.UnlessStopped && !p.foreign}); w == nil {
 			return nil, "", cmp.Or(err, fmt.Errorf("it holds only because no run reaches %s; connect the node or drop the rule", p.list(nodes)))
 		}
 	}
@@ -143,7 +141,9 @@ func (p *prover) passes(r Rule, t targets) (*witness, string, error) {
 			}
 			return phase
 		},
-		bad: func(_, n int) bool { return n == end && !passed[end] || p.foreign && len(p.nodes[n].in) > 0 && !hope[n] },
+		bad: func(_, n int) bool {
+			return n == end && !passed[end] || p.foreign && len(p.nodes[n].in) > 0 && !hope[n]
+		},
 	}
 	find := p.findAny
 	if r.UnlessStopped {
@@ -228,11 +228,11 @@ func (p *prover) never(r Rule, t targets) (*witness, string, error) {
 			return never[n] && (phase > 0 || after[n] && len(p.nodes[n].Arms) > 0 && r.After != r.Never)
 		},
 	})
-	if w != nil || err != nil || !p.foreign {
-		if w == nil {
-			return nil, "", err
-		}
+	switch {
+	case w != nil:
 		return w, fmt.Sprintf("%s runs after %s", r.Never, r.After), nil
+	case err == nil && p.foreign:
+		return p.race(r, t)
 	}
-	return p.race(r, t)
+	return nil, "", err
 }

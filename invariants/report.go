@@ -29,9 +29,6 @@ type Report struct {
 	Limits []string `json:"limits,omitempty"`
 }
 
-// WriteJSON writes the report as JSON.
-func (r Report) WriteJSON(w io.Writer) error { return newEncoder(w).Encode(r) }
-
 // WriteSARIF writes the report as SARIF 2.1.0, for code scanning. Each broken rule
 // is an error at its line of rulesFile, with its path as a code flow. A rule that
 // holds has no result, since some viewers show every result as an alert.

@@ -44,7 +44,17 @@ func (m *Model) resolve(r Rule) (t targets, err error) {
 		}
 		t.terms = append(t.terms, term{id, want})
 	}
+	switch {
+	case r.Effect != "" && r.OnlyIn == nil && len(t.protected) == 0:
+		return t, noNodeHas(r.Effect)
+	case r.NotByModel && len(m.withEffect(graph.Model)) == 0:
+		return t, noNodeHas(graph.Model)
+	}
 	return t, nil
+}
+
+func noNodeHas(effect graph.Effect) error {
+	return fmt.Errorf("it holds only because no node has the %s effect; declare it where it belongs, or claim its absence with an empty only_in", effect)
 }
 
 func (m *Model) factNames() (names []graph.Fact) {

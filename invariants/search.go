@@ -5,15 +5,16 @@ import (
 	"slices"
 )
 
-// maxWork bounds the proof of one rule, beyond what the graph's size alone calls
-// for. A move costs 1, or keptCost when it carries values that must be stored.
+// The proof of one rule may cost maxWork, and workPerPart for each node and edge.
+// A move costs 1, or keptCost when it carries values that must be stored.
 const (
-	maxWork  = 20_000_000
-	keptCost = 20
+	maxWork     = 20_000_000
+	workPerPart = 128
+	keptCost    = 20
 )
 
 // ErrTooHard is the refusal of a rule whose proof would take too long.
-var ErrTooHard = errors.New("the proof needs more than a million combinations of nodes, facts and counts; " +
+var ErrTooHard = errors.New("the proof is over its limit of about a million combinations of nodes, facts and counts; " +
 	"test each fact nearer to where it is set, or lower the edges' Max")
 
 // A query asks for a run that enters a bad node. Its phase sums up what the run

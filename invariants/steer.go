@@ -17,9 +17,6 @@ const (
 // unsteered proves a NotByModel rule.
 func (p *prover) unsteered(t targets) (*witness, string, error) {
 	models := p.withEffect(graph.Model)
-	if len(models) == 0 {
-		return nil, "no node has the model effect", nil
-	}
 	setter := p.modelSetters(models, t.listed)
 	// The choice of an edge reads its own guard, and those of the edges before it.
 	steers := make([]bool, len(p.edges))
@@ -44,14 +41,12 @@ func (p *prover) unsteered(t targets) (*witness, string, error) {
 		return p.find(query{
 			next: func(phase int, mv move) int {
 				switch {
-				case phase == modelIdle && protected[mv.from]:
-					return modelSteered // only the first visit was bound to happen
 				case phase == 0 && !isModel[mv.from]:
 					return 0
 				case steers[mv.edge] && avoidable[mv.from]:
 					return modelSteered
-				case steers[mv.edge] && protected[mv.from]:
-					return modelSteered
+				case protected[mv.from] && (steers[mv.edge] || phase == modelIdle):
+					return modelSteered // only the first visit was bound to happen
 				case steers[mv.edge]:
 					return max(phase, modelIdle)
 				}

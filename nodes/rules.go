@@ -1,57 +1,73 @@
 package nodes
 
 import (
+	"slices"
+
 	"github.com/sluice/sluice/graph"
 	"github.com/sluice/sluice/invariants"
 )
 
 // An Invariant is one promise of INVARIANTS.md, and what holds the product to it.
 type Invariant struct {
-	ID, Promise string
+	ID      string `json:"id"`
+	Promise string `json:"promise"`
 	// Rules are proved on the graph, at every start and by `sluice verify`.
-	Rules []invariants.Rule
+	Rules []invariants.Rule `json:"-"`
 	// Source names the tests that check imports and call sites, and Effects those
 	// that run the product and look at what it did. Each is "FOLDER.TestName".
-	Source, Effects []string
+	Source  []string `json:"checked_on_source,omitempty"`
+	Effects []string `json:"tested_by_effect,omitempty"`
 	// Absent names what the promise speaks of and the product does not have.
-	Absent string
+	Absent string `json:"absent,omitempty"`
 }
 
-// Invariants lists the promises. Their rules pick nodes by effect wherever they
-// can, so that they also bind a node that is added later.
-func Invariants() []Invariant {
-	// No node may send until rules for its mode, provider and consent take this one's place.
-	noEgress := invariants.Rule{Effect: graph.Egress, OnlyIn: []string{}}
+// Invariants lists the promises, with their rules for t. Rules pick nodes by effect
+// wherever they can, so that they also bind a node that is added later.
+func Invariants(t graph.Topology) []Invariant {
+	nowhere := func(effect graph.Effect) []invariants.Rule {
+		return []invariants.Rule{{Effect: effect, OnlyIn: []string{}}}
+	}
+	// While no node has an effect, that is all there is to prove of it.
+	given := func(effect graph.Effect, rules ...invariants.Rule) []invariants.Rule {
+		if slices.ContainsFunc(t.Nodes, func(n graph.NodeInfo) bool { return slices.Contains(n.Effects, effect) }) {
+			return rules
+		}
+		return nowhere(effect)
+	}
 	return []Invariant{{
 		ID: "I1", Promise: "Retrieval comes before any language model call.",
-		Rules: []invariants.Rule{
-			{Effect: graph.Model, OnlyThrough: nodeRetrieve},
-			{Effect: graph.Model, OnlyWhen: graph.When(admitted)},
-			{Reach: nodeQuote, OnlyThrough: nodeRetrieve},
-			{Reach: nodeQuote, OnlyThrough: nodeRoute},
-			{Reach: nodeQuote, OnlyWhen: graph.When(admitted)},
-		},
+		Rules: slices.Concat(
+			given(graph.Model,
+				invariants.Rule{Effect: graph.Model, OnlyThrough: nodeRetrieve},
+				invariants.Rule{Effect: graph.Model, OnlyWhen: graph.When(admitted)}),
+			[]invariants.Rule{
+				{Reach: nodeQuote, OnlyThrough: nodeRetrieve},
+				{Reach: nodeQuote, OnlyThrough: nodeRoute},
+				{Reach: nodeQuote, OnlyWhen: graph.When(admitted)},
+			}),
 		Absent: "language model",
 	}, {
 		ID: "I2", Promise: "Declared edges choose the path. A language model's output never authorises a send or a write.",
-		Rules: []invariants.Rule{
-			{Effect: graph.Egress, NotByModel: true},
-			{Effect: graph.Write, NotByModel: true},
-			{EveryPathPasses: nodeGuardOutput, UnlessStopped: true},
-			{After: nodeGuardOutput, Never: nodeQuote},
-		},
+		Rules: slices.Concat(
+			given(graph.Model, invariants.Rule{Effect: graph.Write, NotByModel: true}),
+			given(graph.Egress, invariants.Rule{Effect: graph.Egress, NotByModel: true}),
+			[]invariants.Rule{
+				{EveryPathPasses: nodeGuardOutput, UnlessStopped: true},
+				{After: nodeGuardOutput, Never: nodeQuote},
+			}),
 		Effects: []string{"invariants.TestRealRunsFollowProvedPaths", "nodes.TestRoutes", "nodes.TestGuardOutputWithholds"},
 		Absent:  "language model",
 	}, {
 		ID: "I3", Promise: "A cloud call needs hybrid mode, an enabled provider and consent for this request.",
-		Rules:  []invariants.Rule{noEgress},
+		// No node may send until rules for its mode, provider and consent take this one's place.
+		Rules:  nowhere(graph.Egress),
 		Source: []string{"invariants.TestOnlyEgressDials"},
 		Absent: "cloud provider",
 	}, {
 		ID: "I4", Promise: "Every request ends in the audit log: also a refusal, pause, error, panic or cancellation.",
 		Rules: []invariants.Rule{{EveryPathPasses: nodeAudit}},
 		Effects: []string{
-			"gateway.TestEveryRouteIsRecordedOnce", "gateway.TestEveryRefusalIsRecordedOnce",
+			"nodes.TestEveryEndReachesAudit", "gateway.TestEveryRouteIsRecordedOnce", "gateway.TestEveryRefusalIsRecordedOnce",
 			"gateway.TestFailuresReachTheLog", "gateway.TestClientThatHangsUpIsRecorded",
 		},
 	}, {
@@ -67,7 +83,7 @@ func Invariants() []Invariant {
 	}, {
 		ID: "I8", Promise: "Nothing is sent or changed before its record is durable. If the log fails, the action fails.",
 		Rules:   []invariants.Rule{{Effect: graph.Write, OnlyIn: []string{nodeAudit}}},
-		Effects: []string{"gateway.TestNothingIsShownOrChangedWhenTheLogFails"},
+		Effects: []string{"nodes.TestNoAnswerWithoutItsRecord", "gateway.TestNothingIsShownOrChangedWhenTheLogFails"},
 	}, {
 		ID: "I9", Promise: "A passage reaches only those who may read it, and a never-cloud passage never leaves.",
 		Absent: "users or labels",
@@ -75,8 +91,8 @@ func Invariants() []Invariant {
 }
 
 // Rules lists the rules of [Invariants] in order, each named for its invariant.
-func Rules() (rules []invariants.Rule) {
-	for _, invariant := range Invariants() {
+func Rules(t graph.Topology) (rules []invariants.Rule) {
+	for _, invariant := range Invariants(t) {
 		for _, r := range invariant.Rules {
 			r.Name = invariant.ID + ": " + r.String()
 			rules = append(rules, r)
@@ -86,4 +102,4 @@ func Rules() (rules []invariants.Rule) {
 }
 
 // Prove returns an error, with a path for each broken rule, unless all [Rules] hold on t.
-func Prove(t graph.Topology) error { return invariants.Check(t, Rules()...) }
+func Prove(t graph.Topology) error { return invariants.Check(t, Rules(t)...) }
