@@ -39,17 +39,13 @@ A file that cannot be read is reported, and stops nothing. Nothing is written to
 
 func (a *app) index(ctx context.Context) error {
 	began := time.Now()
-	if _, err := a.refresh(ctx, untilReady); err != nil {
-		return err
-	}
-	reply, err := a.client.IndexStatus(ctx)
+	s, err := a.refresh(ctx, untilReady)
 	if err != nil {
 		return err
 	}
 	if a.json {
-		return a.printBody(reply.Body)
+		return a.printStatus(ctx, s)
 	}
-	s := reply.Status
 	a.out.println(a.out.paint(bold, "Indexed "+size(s)), fmt.Sprintf(" in %.1f s.", time.Since(began).Seconds()))
 	faults, ruled := splitSkipped(s)
 	if len(ruled) > 0 {

@@ -2,11 +2,13 @@ package main
 
 import (
 	"fmt"
+	"path"
 	"strings"
-
-	"github.com/clipperhouse/uax29/v2/sentences"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/sluice/sluice/client"
+	"github.com/sluice/sluice/retrieval/markdown"
 	"github.com/sluice/sluice/retrieval/terms"
 )
 
@@ -43,7 +45,7 @@ func (s *screen) passages(chunks []client.Chunk, question string, full bool) {
 			s.println()
 		}
 		s.reference(fmt.Sprintf("%2d. ", i+1), place(c.Source, c.Page, c.StartLine, c.EndLine), c.Heading)
-		text := asked.excerpt(c.Text)
+		text := asked.excerpt(c.Source, c.Context, c.Text)
 		if full {
 			text = strings.TrimSpace(c.Context + "\n" + c.Text)
 		}
@@ -88,22 +90,56 @@ func (t topic) style(word string) style {
 	return plain
 }
 
-// excerpt returns a short run of text, from the sentence that has most of the topic.
-func (t topic) excerpt(text string) string {
-	if first, rest, _ := strings.Cut(text, "\n"); strings.HasPrefix(first, "#") && strings.TrimSpace(rest) != "" {
-		text = rest // the heading is on the line above
-	}
+// excerpt returns a short run of a passage, from the sentence that has most of the topic.
+func (t topic) excerpt(source, tableHeader, text string) string {
+	all := readable(source, tableHeader, text)
 	start, most := 0, 0
-	if columns(text) > excerptColumns {
-		for each := sentences.FromString(text); each.Next(); {
-			if n := len(t.matches(each.Value())); n > most {
-				start, most = each.Start(), n
-			}
+	for i, sentence := range all {
+		if n := len(t.matches(sentence)); n > most {
+			start, most = i, n
 		}
 	}
-	short := strings.Join(strings.Fields(text[start:]), " ")
-	if strings.TrimSpace(text[:start]) != "" {
+	// Earlier sentences fill what room is left.
+	for start > 0 && columns(strings.Join(all[start-1:], " ")) <= excerptColumns {
+		start--
+	}
+	short := strings.Join(strings.Fields(strings.Join(all[start:], " ")), " ")
+	if start > 0 {
 		short = "… " + short
 	}
 	return shorten(short, excerptColumns)
+}
+
+// readable returns the sentences of a passage, without its markup or heading.
+func readable(source, tableHeader, text string) (sentences []string) {
+	parse, whole := markdown.ParseText, text
+	switch strings.ToLower(path.Ext(source)) {
+	case ".html", ".htm":
+		parse = markdown.ParseHTML
+	case ".md", ".markdown", ".mdx":
+		parse = markdown.Parse
+		if tableHeader != "" { // the rows are a table only under their header
+			cells := 1 + strings.Count(strings.Trim(tableHeader, "| "), "|")
+			whole = tableHeader + "\n" + strings.Repeat("|-", cells) + "\n" + text
+		}
+	}
+	note, _ := parse(whole) // only a whole file can be too long
+	for _, p := range note.Passages {
+		for _, s := range p.Sentences {
+			if s.Kind == markdown.Heading || s.Kind == markdown.TableHeader {
+				continue
+			}
+			// List items and rows would run together on one line.
+			if last := len(sentences) - 1; last >= 0 {
+				if end, _ := utf8.DecodeLastRuneInString(sentences[last]); !unicode.Is(unicode.Terminal_Punctuation, end) {
+					sentences[last] += " ·"
+				}
+			}
+			sentences = append(sentences, s.Plain)
+		}
+	}
+	if len(sentences) == 0 {
+		return []string{text}
+	}
+	return sentences
 }

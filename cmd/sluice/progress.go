@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	quiet    = 400 * time.Millisecond // work that ends sooner shows no progress
+	quiet    = 400 * time.Millisecond // a task that ends sooner shows no progress
 	redraw   = 100 * time.Millisecond
 	barCells = 24
 )
@@ -20,17 +20,16 @@ const (
 // starts and at each quarter, so that a log stays short.
 type progress struct {
 	*screen
-	began time.Time
 	model string // the last one announced
 
-	task      string
-	taskBegan time.Time
-	first     int64 // how much was done at taskBegan
-	drawn     time.Time
-	quarter   int64
+	task    string
+	began   time.Time
+	first   int64 // how much was done at began
+	drawn   time.Time
+	quarter int64
 }
 
-func newProgress(s *screen) *progress { return &progress{screen: s, began: time.Now()} }
+func newProgress(s *screen) *progress { return &progress{screen: s} }
 
 // index shows where indexing stands.
 func (p *progress) index(s retrieval.Status) {
@@ -54,13 +53,13 @@ func megabytes(n int64) string { return fmt.Sprintf("%.0f MB", float64(n)/1e6) }
 func (p *progress) show(task string, done, total int64, format func(int64) string) {
 	now := time.Now()
 	if task != p.task || done < p.first {
-		p.task, p.taskBegan, p.first, p.quarter = task, now, done, -1
+		p.task, p.began, p.first, p.quarter = task, now, done, -1
 	}
 	if done >= total || now.Sub(p.began) < quiet {
 		return
 	}
 	amount := format(done) + " of " + format(total)
-	if spent := now.Sub(p.taskBegan); spent > 2*time.Second && done > p.first {
+	if spent := now.Sub(p.began); spent > 2*time.Second && done > p.first {
 		left := time.Duration(float64(spent) * float64(total-done) / float64(done-p.first))
 		amount += ", " + max(left, time.Second).Round(time.Second).String() + " left"
 	}

@@ -84,7 +84,7 @@ func (s *screen) notices(notices []string) {
 		s.println()
 	}
 	for _, notice := range notices {
-		s.paragraph("Note: ", notice, all(yellow))
+		s.paragraph("Note: ", oneLine(notice), all(yellow))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -31,35 +32,43 @@ func TestIndexResumes(t *testing.T) {
 	t.Parallel()
 	cache := models(t)
 	m, undisturbed := newMachine(t, cache), newMachine(t, cache)
-	for i := range 900 {
-		name, text := fmt.Sprintf("notes/crates/%d.md", i), fmt.Sprintf("Crate %d holds %d lanterns, and stands in the north aisle of the old warehouse.", i, i*7)
-		m.write(name, text)
-		undisturbed.write(name, text)
+	m.env = append(m.env, "GOMAXPROCS=1") // so that no machine finishes before the signal
+	crates := func(from, to int) string {
+		var b strings.Builder
+		for i := from; i < to; i++ {
+			fmt.Fprintf(&b, "# Crate %d\n\nIt holds %d lanterns, and stands in the north aisle of the old warehouse.\n\n", i, 7*i)
+		}
+		return b.String()
 	}
+	m.write("notes/crates.md", crates(0, 100))
+	undisturbed.write("notes/crates.md", crates(0, 100))
+	m.write("notes/more.md", crates(100, 6000))
 
-	var s retrieval.Status
+	kept := 0
 	for signal, status := range map[os.Signal]int{syscall.SIGINT: 130, syscall.SIGKILL: -1} {
-		before := s.ChunksDone
 		p := m.start("index", "notes")
-		p.says(`Embedding passages: `)
+		p.says("Embedding passages: ")
+		var seen, after retrieval.Status
+		if !eventually(func() bool { m.decode(&seen, "status", "--corpus", "notes"); return seen.ChunksDone > kept }) {
+			t.Fatalf("no progress past %d passages", kept)
+		}
 		m.must(p.cmd.Process.Signal(signal))
 		p.ends(status)
 
-		m.start("search", "--config", m.withoutModels(), "--corpus", "notes", "crate 417").ends(0, ` 1\. crates/417\.md`)
-		m.decode(&s, "status", "--config", m.withoutModels())
-		t.Logf("after %v: %d then %d of %d", signal, before, s.ChunksDone, s.ChunksTotal)
+		m.decode(&after, "status", "--config", m.withoutModels())
+		if kept = after.ChunksDone; kept < seen.ChunksDone || kept == after.ChunksTotal {
+			t.Fatalf("%d passages had vectors before %v, and %d of %d after", seen.ChunksDone, signal, kept, after.ChunksTotal)
+		}
+		m.start("search", "--config", m.withoutModels(), "crate 4170").ends(0, ` 1\. more\.md:\S+  Crate 4170`)
 	}
 
+	m.must(os.Remove(m.path("notes/more.md"))) // it was there to take time
 	var got, want client.SearchResponse
-	m.start("index", "notes").ends(0, "Indexed 903 files")
+	m.start("index", "notes").ends(0, "Indexed 4 files")
 	undisturbed.start("index", "notes").ends(0)
-	m.decode(&s, "status")
-	if !s.Ready || s.ChunksDone != s.ChunksTotal {
-		t.Errorf("after resuming: %+v", s)
-	}
 	m.decode(&got, "search", "Where are the lamps stored?")
 	undisturbed.decode(&want, "search", "Where are the lamps stored?")
-	if !reflect.DeepEqual(got, want) {
+	if len(got.Chunks) == 0 || !reflect.DeepEqual(got, want) {
 		t.Errorf("a resumed index finds\n%+v\nand a new one\n%+v", got, want)
 	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -30,18 +31,21 @@ with the reason. It does not wait for vectors.`,
 
 func (a *app) status(ctx context.Context) error {
 	// A moment is enough for an index that is complete to say so.
-	moment := func(s retrieval.Status, spent time.Duration) bool { return s.Download == nil && spent < time.Second }
-	if _, err := a.refresh(ctx, moment); err != nil {
-		return err
-	}
-	reply, err := a.client.IndexStatus(ctx)
-	if err != nil {
+	s, err := a.refresh(ctx, func(s retrieval.Status, spent time.Duration) bool {
+		return s.Phase == retrieval.Reading || s.Download == nil && spent < time.Second && a.briefly(s, spent)
+	})
+	if e, ok := errors.AsType[*retrieval.Error](err); ok && e.Kind == retrieval.Unavailable {
+		// What was left out explains a folder with nothing to search.
+		if s, _ = a.corpus.Status(ctx); len(s.Skipped) == 0 {
+			return err
+		}
+	} else if err != nil {
 		return err
 	}
 	if a.json {
-		return a.printBody(reply.Body)
+		return errors.Join(err, a.printStatus(ctx, s))
 	}
-	s, out := reply.Status, a.out
+	out := a.out
 	label := "Corpus"
 	for _, root := range a.folder.Roots() {
 		if root.Name != "" {
@@ -63,7 +67,21 @@ func (a *app) status(ctx context.Context) error {
 	out.remarks(bold, "Left out by a rule", ruled)
 	out.faults(faults, s.Warnings)
 	out.notices(s.Notices)
-	return nil
+	return err
+}
+
+// printStatus prints the body of GET /index/status. Another command may have
+// begun a scan since seen, and the counts are that scan's until it ends.
+func (a *app) printStatus(ctx context.Context, seen retrieval.Status) error {
+	for ; ; time.Sleep(redraw) {
+		reply, err := a.client.IndexStatus(ctx)
+		if err != nil {
+			return err
+		}
+		if reply.Phase != string(retrieval.Reading) && (!seen.Ready || reply.State != string(retrieval.Running)) {
+			return a.printBody(reply.Body)
+		}
+	}
 }
 
 func size(s retrieval.Status) string {

@@ -54,7 +54,7 @@ func TestNotesAndNamesStayText(t *testing.T) {
 	m := newMachine(t, t.TempDir())
 	note := "lamp" + odd + "\nFAKE.md"
 	m.write("notes/"+note, "# Lamps "+odd+"\n\nThe lantern "+odd+" hangs in the porch.\n")
-	m.write("notes/broken"+odd+"\nFAKE.pdf", "no PDF")
+	m.write("notes/broken"+odd+"\nFAKE.md", "caf\xe9")
 	m.write("odd.jsonl", `{"question": "Who won \u001b[5m the cup?"}`)
 	for _, args := range [][]string{
 		{"index", "notes"},

@@ -21,8 +21,15 @@ func TestWrap(t *testing.T) {
 
 func TestAnExcerptStartsWhereTheQuestionIsAnswered(t *testing.T) {
 	filler := strings.Repeat("The kiln is old. ", 30)
-	got := newTopic("When is the kiln fired?").excerpt("# Kiln\n" + filler + "We fire the kiln on Fridays. " + filler)
+	got := newTopic("When is the kiln fired?").excerpt("a.md", "", "# Kiln\n"+filler+"We **fire** the [kiln](kiln.md) on Fridays. "+filler)
 	if !strings.HasPrefix(got, "… We fire the kiln on Fridays.") || !strings.HasSuffix(got, " …") || columns(got) > excerptColumns+2 {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAnExcerptReadsRowsUnderTheirHeader(t *testing.T) {
+	got := newTopic("shelf").excerpt("a.MD", "| part | shelf |", "| `P-1` | 17 |\n| P-2 | 4 |")
+	if want := "part: P-1; shelf: 17 · part: P-2; shelf: 4"; got != want {
 		t.Errorf("got %q", got)
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/client"
-	"github.com/sluice/sluice/retrieval"
 )
 
 func whyCommand() *cobra.Command {
@@ -53,27 +52,26 @@ func (a *app) why(ctx context.Context, request client.WhyRequest) error {
 		return err
 	}
 	defer a.errs.mentionFaults(status)
-	defer a.errs.notices(status.Notices)
 	if a.json {
 		return a.printBody(reply.Body)
 	}
-	a.out.explanation(reply.Explanation, request.Query)
+	a.out.explanation(reply, request.Query)
 	return nil
 }
 
-func (s *screen) explanation(e retrieval.Explanation, question string) {
+func (s *screen) explanation(e *client.WhyResponse, question string) {
 	tone := yellow
-	if e.Verdict == retrieval.Answered {
+	if e.Verdict == client.Answered {
 		tone = green
 	}
 	s.println(s.paint(bold, e.Source), ": ", s.paint(tone, strings.ReplaceAll(string(e.Verdict), "_", " ")))
-	s.paragraph("", e.Reason, all(plain))
+	s.paragraph("", oneLine(e.Reason), all(plain))
 
 	if c := e.Best; c != nil {
 		asked := newTopic(question)
 		s.println("\n", s.paint(bold, "Its best passage"))
 		s.reference("    ", place(c.Source, c.Page, c.StartLine, c.EndLine), c.Heading)
-		s.paragraph("    ", asked.excerpt(c.Text), asked.style)
+		s.paragraph("    ", asked.excerpt(c.Source, c.Context, c.Text), asked.style)
 	}
 	if len(e.Absent) > 0 {
 		s.println("\n", s.paint(bold, "Words that it lacks"))
@@ -87,9 +85,11 @@ func (s *screen) explanation(e retrieval.Explanation, question string) {
 		s.reference(fmt.Sprintf("%2d. ", i+1), place(c.Source, c.Page, c.StartLine, c.EndLine), c.Heading)
 	}
 	if len(e.Signals) > 0 {
-		s.println("\n", s.paint(bold, fmt.Sprintf("%-28s %9s %9s %9s", "Share of the score", "this file", "the first", "gap")))
+		s.println("\n", s.paint(bold, fmt.Sprintf("%-28s %9s %9s %9s", "Parts of the score", "this file", "the first", "gap")))
 	}
 	for _, signal := range e.Signals {
-		s.println(oneLine(fmt.Sprintf("    %-24s %9.2f %9.2f %+9.2f", signal.Name, signal.File, signal.Winner, signal.File-signal.Winner)))
+		if signal.File != 0 || signal.Winner != 0 {
+			s.println(oneLine(fmt.Sprintf("    %-24s %9.2f %9.2f %+9.2f", signal.Name, signal.File, signal.Winner, signal.File-signal.Winner)))
+		}
 	}
 }
