@@ -8,6 +8,7 @@ import (
 	"os"
 	osexec "os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -245,5 +246,31 @@ func BenchmarkAppend(b *testing.B) {
 			must(b, group.Wait())
 			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "records/s")
 		})
+	}
+}
+
+// A server under load frees SQLite's lock for only microseconds at a time.
+func TestBusyProcessLetsAnotherIn(t *testing.T) {
+	path := newPath(t)
+	busy, other := open(t, path), open(t, path)
+	var stop atomic.Bool
+	var load errgroup.Group
+	for range 8 {
+		load.Go(func() (err error) {
+			for err == nil && !stop.Load() {
+				_, err = busy.Append(t.Context(), Record{Event: "busy"})
+			}
+			return err
+		})
+	}
+	var overtaken []int64
+	for range 50 {
+		before := add(t, busy, Record{Event: "busy"})
+		overtaken = append(overtaken, add(t, other, Record{Event: "other"})-before)
+	}
+	stop.Store(true)
+	must(t, load.Wait())
+	if slices.Sort(overtaken); overtaken[len(overtaken)*9/10] > 100 {
+		t.Errorf("records that went first: %d", overtaken)
 	}
 }

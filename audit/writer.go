@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 // writer is the one connection that a process appends through. It is on every
@@ -17,6 +19,7 @@ type writer struct {
 	file os.FileInfo
 	keys fileKeys
 	conn *sql.Conn
+	turn *flock.Flock
 
 	begin, commit, rollback *sql.Stmt
 	head, setHead, insert   *sql.Stmt
@@ -29,7 +32,7 @@ type writer struct {
 const pragmas = "PRAGMA fullfsync = ON; PRAGMA secure_delete = ON"
 
 func newWriter(ctx context.Context, db *sql.DB, path string, key []byte) (w *writer, err error) {
-	w = &writer{path: path}
+	w = &writer{path: path, turn: flock.New(path + ".turn")}
 	if w.keys, err = newFileKeys(key); err != nil {
 		return nil, err
 	}
@@ -82,7 +85,7 @@ func (w *writer) transact(records []Record) error {
 	if now, err := os.Stat(w.path); err != nil || !os.SameFile(now, w.file) {
 		return errors.New("its file was removed or replaced while in use: restart Sluice")
 	}
-	if _, err := w.begin.Exec(); err != nil {
+	if err := w.beginInTurn(); err != nil {
 		return err
 	}
 	// The head is read each time, since another process may have appended, and
@@ -115,6 +118,19 @@ func (w *writer) transact(records []Record) error {
 		return err
 	}
 	_, err = w.commit.Exec()
+	return err
+}
+
+// beginInTurn holds a second lock while it waits for SQLite's. SQLite keeps no
+// queue, so a busy server would otherwise take its lock again ahead of a waiting
+// command, time after time. The turn is only a courtesy: a stopped process may hold it.
+func (w *writer) beginInTurn() error {
+	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
+	defer cancel()
+	if mine, _ := w.turn.TryLockContext(ctx, 200*time.Microsecond); mine {
+		defer w.turn.Close()
+	}
+	_, err := w.begin.Exec()
 	return err
 }
 
