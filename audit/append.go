@@ -24,7 +24,7 @@ type batch struct {
 
 // Append adds r to the log and returns its Seq once it is durable. After an
 // error the record may or may not be there, and the action that it describes
-// must not go ahead.
+// must not go ahead. Each call tries afresh, so appending also tests the log's health.
 //
 // A cancelled request is recorded like any other, so ctx does not end the call.
 // The wait for another process's write is limited to 30 seconds.
@@ -98,22 +98,5 @@ func (l *Log) commit(open **batch) {
 	l.mu.Unlock()
 
 	b.err = l.writer.write(b.records)
-
-	l.mu.Lock()
-	l.failure = b.err
-	l.mu.Unlock()
 	close(b.done)
-}
-
-// Check returns nil if the log works. It costs nothing unless the latest write
-// failed: then it tries to append an "audit_recovered" record.
-func (l *Log) Check(ctx context.Context) error {
-	l.mu.Lock()
-	works := l.failure == nil && !l.closed
-	l.mu.Unlock()
-	if works {
-		return nil
-	}
-	_, err := l.Append(ctx, Record{Event: "audit_recovered"})
-	return err
 }

@@ -65,15 +65,13 @@ func TestFullDisk(t *testing.T) {
 	if n := len(all(t, l)); int64(n) != acknowledged.Load() {
 		t.Errorf("%d records, %d acknowledged", n, acknowledged.Load())
 	}
-	if err := l.Check(t.Context()); err == nil || !strings.Contains(err.Error(), "free some space") {
-		t.Errorf("health on a full disk: %v", err)
+	if _, err := l.Append(t.Context(), Record{Event: "e"}); err == nil || !strings.Contains(err.Error(), "free some space") {
+		t.Errorf("on a full disk: %v", err)
 	}
 
 	limit(1 << 20)
-	must(t, l.Check(t.Context()))
-	must(t, l.Check(t.Context()))
-	if added := all(t, l)[acknowledged.Load():]; len(added) != 1 || added[0].Event != "audit_recovered" {
-		t.Errorf("after recovery: %+v", added)
+	if seq := add(t, l, Record{Event: "e"}); seq != acknowledged.Load() || len(all(t, l)) != int(seq)+1 {
+		t.Errorf("with room again, the next record is %d", seq)
 	}
 }
 
@@ -84,7 +82,7 @@ func TestRemovedFileFailsTheWrite(t *testing.T) {
 	path := newPath(t)
 	l := open(t, path)
 	must(t, os.Remove(path))
-	if _, err := l.Append(t.Context(), Record{Event: "e"}); err == nil || l.Check(t.Context()) == nil {
+	if _, err := l.Append(t.Context(), Record{Event: "e"}); err == nil {
 		t.Error("a record went to a file that is gone")
 	}
 }
@@ -104,7 +102,7 @@ func TestCloseLosesNothingAcknowledged(t *testing.T) {
 		})
 	}
 	writers.Wait()
-	if n := len(all(t, open(t, path))); int64(n) != acknowledged.Load() || l.Check(t.Context()) == nil {
+	if n := len(all(t, open(t, path))); int64(n) != acknowledged.Load() {
 		t.Errorf("%d records, %d acknowledged", n, acknowledged.Load())
 	}
 }

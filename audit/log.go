@@ -69,11 +69,10 @@ type Log struct {
 
 	refusals *rate.Limiter // how many get a record each
 
-	mu      sync.Mutex
-	next    *batch // gathers records while the batch before it is written
-	flood   *batch // gathers refusals beyond the limit
-	closed  bool
-	failure error // of the latest write
+	mu     sync.Mutex
+	next   *batch // gathers records while the batch before it is written
+	flood  *batch // gathers refusals beyond the limit
+	closed bool
 
 	appending sync.WaitGroup
 	writing   sync.Mutex
