@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -17,7 +19,7 @@ import (
 
 // Version changes whenever the same file would give another note, so that
 // indexes are rebuilt.
-const Version = 1
+const Version = 2
 
 // MaxBytes is the size of the largest file that is read. The text in it may
 // come to markdown.MaxBytes.
@@ -40,11 +42,11 @@ func Read(name string, raw []byte) (note markdown.Note, err error) {
 	}
 	switch strings.ToLower(path.Ext(name)) {
 	case ".md", ".markdown", ".mdx":
-		return readText(raw, markdown.Parse)
+		return readText(raw, transform.Nop, markdown.Parse)
 	case ".txt":
-		return readText(raw, markdown.ParseText)
+		return readText(raw, transform.Nop, markdown.ParseText)
 	case ".html", ".htm":
-		return readText(raw, markdown.ParseHTML)
+		return readText(raw, declaredEncoding(raw), markdown.ParseHTML)
 	case ".pdf":
 		return readPDF(raw)
 	case ".docx":
@@ -53,17 +55,32 @@ func Read(name string, raw []byte) (note markdown.Note, err error) {
 	return note, errors.New("its type is not one that is read; save it as one of " + strings.Join(Extensions, ", "))
 }
 
-func readText(raw []byte, parse func(string) (markdown.Note, error)) (markdown.Note, error) {
-	text, err := decode(raw)
+// declaredEncoding returns the decoder that an old web page asks for. Valid
+// UTF-8 is taken as such, since editors convert a page and leave its <meta>.
+func declaredEncoding(page []byte) transform.Transformer {
+	if !utf8.Valid(page) {
+		m := regexp.MustCompile(`(?i)<meta[^>]+charset=["']?([\w-]+)`).FindSubmatch(page[:min(len(page), 4096)])
+		if m != nil && !strings.HasPrefix(strings.ToLower(string(m[1])), "utf") {
+			if encoding, err := htmlindex.Get(string(m[1])); err == nil {
+				return encoding.NewDecoder()
+			}
+		}
+	}
+	return transform.Nop
+}
+
+func readText(raw []byte, encoding transform.Transformer, parse func(string) (markdown.Note, error)) (markdown.Note, error) {
+	text, err := decode(raw, encoding)
 	if err != nil {
 		return markdown.Note{}, err
 	}
 	return parse(text)
 }
 
-// decode reads UTF-8, or UTF-16 with a byte order mark.
-func decode(raw []byte) (string, error) {
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+// decode reads text in the encoding that its byte order mark names, or else the
+// given one. transform.Nop stands for UTF-8, whose own decoder would hide faults.
+func decode(raw []byte, encoding transform.Transformer) (string, error) {
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(encoding), raw)
 	text := string(decoded)
 	bad := strings.IndexByte(text, 0)
 	if bad < 0 && (err != nil || !utf8.ValidString(text)) {
@@ -80,5 +97,8 @@ func decode(raw []byte) (string, error) {
 	}
 	before := text[:bad]
 	line := 1 + strings.Count(before, "\n") + strings.Count(before, "\r") - strings.Count(before, "\r\n")
+	if strings.HasPrefix(text[bad:], "\x00") {
+		return "", fmt.Errorf("line %d has a NUL byte, as binary files and unmarked UTF-16 do; save the file as UTF-8 text", line)
+	}
 	return "", fmt.Errorf("line %d is not UTF-8 text; save the file as UTF-8", line)
 }

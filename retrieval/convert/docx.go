@@ -142,7 +142,7 @@ func (w *word) style(token xml.Token) error {
 	case "name": // built-in styles keep their English names in every language
 		name := strings.ToLower(value)
 		if n, err := strconv.Atoi(strings.TrimPrefix(name, "heading ")); err == nil && strings.HasPrefix(name, "heading ") {
-			w.levels[w.styleID] = outline(n - 1)
+			w.levels[w.styleID] = headingLevel(n - 1)
 		} else if name == "title" {
 			w.levels[w.styleID] = 1
 		}
@@ -152,13 +152,13 @@ func (w *word) style(token xml.Token) error {
 		}
 	case "outlineLvl":
 		n, _ := strconv.Atoi(value)
-		w.levels[w.styleID] = outline(n)
+		w.levels[w.styleID] = headingLevel(n)
 	}
 	return nil
 }
 
-// outline turns Word's outline level, in which 9 is body text, into a heading's level.
-func outline(n int) int {
+// headingLevel turns Word's outline level, in which 9 is body text, into a heading's level.
+func headingLevel(n int) int {
 	if n < 0 || n > 8 {
 		return 0
 	}
@@ -195,7 +195,7 @@ func (w *word) content(token xml.Token) error {
 			w.row.light = w.row.light || !w.bold
 		}
 	}
-	if w.size > markdown.MaxBytes {
+	if w.size > markdown.MaxBytes || len(w.blocks) > markdown.MaxLines {
 		return markdown.ErrTooLong
 	}
 	return nil
@@ -211,7 +211,7 @@ func (w *word) open(e xml.StartElement) {
 		w.level = w.levels[value]
 	case "outlineLvl":
 		n, _ := strconv.Atoi(value)
-		w.level = outline(n)
+		w.level = headingLevel(n)
 	case "r":
 		w.inRun, w.hidden, w.bold, w.raised = true, false, false, false
 	case "vanish":

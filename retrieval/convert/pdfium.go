@@ -15,6 +15,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/klippa-app/go-pdfium"
+	"github.com/klippa-app/go-pdfium/enums"
 	pdferrors "github.com/klippa-app/go-pdfium/errors"
 	"github.com/klippa-app/go-pdfium/references"
 	"github.com/klippa-app/go-pdfium/requests"
@@ -156,12 +157,37 @@ func extractPage(lib pdfium.Pdfium, which requests.Page) (page, error) {
 	if err != nil {
 		return p, err
 	}
-	if _, err := lib.FPDFText_ClosePage(&requests.FPDFText_ClosePage{TextPage: t.ref}); err != nil || len(p.lines) > 0 {
+	if _, err := lib.FPDFText_ClosePage(&requests.FPDFText_ClosePage{TextPage: t.ref}); err != nil || p.unread || len(p.lines) > 2 {
 		return p, err
 	}
-	objects, err := lib.FPDFPage_CountObjects(&requests.FPDFPage_CountObjects{Page: which})
-	p.unread = err == nil && objects.Count > 0 // a blank page hides nothing
+	p.unread, err = isPicture(lib, which, len(p.lines) == 0) // a scan may bear a stamp or a page number
 	return p, err
+}
+
+// isPicture tells a scanned page, or one whose letters are drawn as shapes, from a blank one.
+func isPicture(lib pdfium.Pdfium, which requests.Page, wordless bool) (bool, error) {
+	const few = 10          // objects
+	const large = 300 * 400 // square points: a quarter of a sheet
+	objects, err := lib.FPDFPage_CountObjects(&requests.FPDFPage_CountObjects{Page: which})
+	if err != nil || objects.Count > few {
+		return wordless, err
+	}
+	for i := range objects.Count {
+		object, err := lib.FPDFPage_GetObject(&requests.FPDFPage_GetObject{Page: which, Index: i})
+		if err != nil {
+			return false, err
+		}
+		kind, err1 := lib.FPDFPageObj_GetType(&requests.FPDFPageObj_GetType{PageObject: object.PageObject})
+		box, err2 := lib.FPDFPageObj_GetBounds(&requests.FPDFPageObj_GetBounds{PageObject: object.PageObject})
+		if err := errors.Join(err1, err2); err != nil {
+			return false, err
+		}
+		image := kind.Type == enums.FPDF_PAGEOBJ_IMAGE
+		if wordless && (image || kind.Type == enums.FPDF_PAGEOBJ_FORM) || image && (box.Right-box.Left)*(box.Top-box.Bottom) > large {
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 type textPage struct {

@@ -1,7 +1,9 @@
 package markdown
 
 import (
+	"bytes"
 	"html"
+	"slices"
 	"sort"
 	"strings"
 	"unicode"
@@ -143,10 +145,12 @@ func (b *block) source(r run, at int) int {
 	return r.src.start
 }
 
-// dropEncoded blanks the stretches of base64 in plain.
+// dropEncoded blanks the stretches of base64 in plain: a long word of it, or
+// lines of it in a row. A shorter one alone may be an id that someone looks for.
 func (b *block) dropEncoded() {
-	const least = 60 // a line of PEM has 64
+	const least, alone = 60, 100 // a line of PEM has 64
 	p := b.plain
+	dropped := -least // where the last stretch ended
 	for i := least - 1; i < len(p); i += least {
 		if !isBase64(p[i]) {
 			continue
@@ -158,7 +162,10 @@ func (b *block) dropEncoded() {
 		for end < len(p) && isBase64(p[end]) {
 			end++
 		}
-		if end-start >= least && looksEncoded(p[start:end]) {
+		next := bytes.TrimLeft(p[end:min(len(p), end+2*least)], " \t\n")
+		inRow := start-dropped < least/2 || len(next) >= least && !slices.ContainsFunc(next[:least], func(c byte) bool { return !isBase64(c) })
+		if (end-start >= alone || end-start >= least && inRow) && looksEncoded(p[start:end]) {
+			dropped = end
 			if header := string(p[max(0, start-least):start]); strings.HasSuffix(header, ";base64,") && strings.Contains(header, "data:") {
 				start -= len(header) - strings.LastIndex(header, "data:")
 			}
@@ -173,20 +180,31 @@ func (b *block) dropEncoded() {
 	}
 }
 
+var colourCode = lazyRegexp(`\x1b\[[0-9;]*[mK]`)
+
+// dropColours blanks a terminal's colour codes, as in a saved log.
+func (b *block) dropColours() {
+	if bytes.IndexByte(b.plain, '\x1b') >= 0 {
+		b.plain = colourCode().ReplaceAllFunc(b.plain, func(code []byte) []byte { return bytes.Repeat([]byte(" "), len(code)) })
+	}
+}
+
 func isBase64(c byte) bool { return isAlnum(c) || c == '+' || c == '/' || c == '=' }
 
-// looksEncoded tells base64, of which about 40% is capitals, from a long
+// looksEncoded tells base64, of which over half is capitals and digits, from a long
 // path, identifier or hash.
 func looksEncoded(word []byte) bool {
-	upper, lower := 0, 0
+	upper, lower, digits := 0, 0, 0
 	for _, c := range word {
 		if 'A' <= c && c <= 'Z' {
 			upper++
 		} else if 'a' <= c && c <= 'z' {
 			lower++
+		} else if isAlnum(c) {
+			digits++
 		}
 	}
-	return upper*4 > len(word) && (lower > 0 || len(word) > maxGap)
+	return (upper+digits)*3 > len(word) && upper*8 > len(word) && (lower > 0 || len(word) > maxGap)
 }
 
 func isAlnum(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' }

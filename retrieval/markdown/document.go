@@ -59,7 +59,7 @@ type document struct {
 }
 
 func newDocument(text string) (*document, error) {
-	if len(text) > MaxBytes || strings.Count(text, "\n")+strings.Count(text, "\r")-strings.Count(text, "\r\n") > maxLines {
+	if len(text) > MaxBytes || strings.Count(text, "\n")+strings.Count(text, "\r")-strings.Count(text, "\r\n") > MaxLines {
 		return nil, ErrTooLong
 	}
 	d := &document{original: text, src: text}

@@ -237,8 +237,8 @@ func (definitions) Transform(node *ast.Paragraph, reader text.Reader, pc parser.
 	}
 }
 
-// emphasis also lets stars touch punctuation in Chinese and Japanese, as in
-// "**注意：**请", where CommonMark would want a space.
+// emphasis also reads stars that CommonMark leaves as text but whose meaning is
+// plain: "**注意：**请", "**Note:**Text", and "** Name **" on a line of its own.
 type emphasis struct{ parser.InlineParser }
 
 func (e emphasis) Parse(parent ast.Node, reader text.Reader, pc parser.Context) ast.Node {
@@ -248,6 +248,10 @@ func (e emphasis) Parse(parent ast.Node, reader text.Reader, pc parser.Context) 
 		after, _ := utf8.DecodeRune(reader.Source()[d.Segment.Stop:])
 		d.CanOpen = d.CanOpen || wide(after) && wide(before)
 		d.CanClose = d.CanClose || wide(before)
+		if rest, _ := reader.PeekLine(); d.Length == 2 {
+			d.CanOpen = d.CanOpen || before == '\n'
+			d.CanClose = d.CanClose || before == ':' || before == '—' || before == ' ' && (util.IsBlank(rest) || bytes.HasPrefix(util.TrimLeftSpace(rest), []byte("<a ")))
+		}
 	}
 	return node
 }

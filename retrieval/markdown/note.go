@@ -16,11 +16,11 @@ import (
 // The most text that one document may hold.
 const (
 	MaxBytes = 32 << 20
-	maxLines = 1_000_000
+	MaxLines = 1_000_000
 )
 
 // ErrTooLong is the refusal of a document that holds more.
-var ErrTooLong = fmt.Errorf("it holds more than %d MiB of text or %d lines; split it into smaller files", MaxBytes>>20, maxLines)
+var ErrTooLong = fmt.Errorf("it holds more than %d MiB of text or %d lines; split it into smaller files", MaxBytes>>20, MaxLines)
 
 // Note is a parsed document.
 type Note struct {

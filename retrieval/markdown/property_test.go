@@ -136,7 +136,7 @@ func TestAwkwardInput(t *testing.T) {
 }
 
 func TestTooLong(t *testing.T) {
-	for _, source := range []string{strings.Repeat("a", MaxBytes+1), strings.Repeat("\r", maxLines+1)} {
+	for _, source := range []string{strings.Repeat("a", MaxBytes+1), strings.Repeat("\r", MaxLines+1)} {
 		if _, err := Parse(source); !errors.Is(err, ErrTooLong) {
 			t.Error(err)
 		}

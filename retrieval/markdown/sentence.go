@@ -21,6 +21,7 @@ func (d *document) endBlock(kind Kind, at span) []unit {
 	b := &d.block
 	defer b.reset()
 	b.dropEncoded()
+	b.dropColours()
 	plain := string(b.plain)
 	rest := trim(plain, span{0, len(plain)})
 	if rest.start == rest.end {
@@ -156,7 +157,7 @@ func (s *splitter) emit(text string, count, end int) {
 
 // bestCut returns where to end a piece of a long sentence that cannot go past text.
 func bestCut(text string) int {
-	for _, mark := range []string{"\n\n", "\n", ". ", "。", "; ", "；", ", ", "，", " "} {
+	for _, mark := range []string{"\n\n", "\n", ". ", "。", "; ", "；", ", ", "，", " ", ",", "/", ":", ".", "-"} {
 		if i := strings.LastIndex(text, mark); i > len(text)/2 {
 			return i + len(mark)
 		}
