@@ -105,7 +105,7 @@ func describe(t reflect.Type) string {
 	case reflect.Bool:
 		return "true or false, without quotes"
 	case reflect.Int:
-		return "a small whole number, without quotes"
+		return "a whole number such as 10, without quotes"
 	case reflect.Slice:
 		return "a list in square brackets, in which each item is " + describe(t.Elem())
 	case reflect.Struct:

@@ -74,8 +74,8 @@ var malformed = map[string]string{
 	`{"Query": "a"}`:                "no field 'Query'. The fields are query, history,",
 	`{"query": "a", "\u001b[2J":1}`: `no field '\x1b[2J'`,
 
-	`{"query": "a", "top_k": "5"}`:                    "'top_k' must be a small whole number",
-	`{"query": "a", "top_k": 1.5}`:                    "'top_k' must be a small whole number",
+	`{"query": "a", "top_k": "5"}`:                    "'top_k' must be a whole number",
+	`{"query": "a", "top_k": 1.5}`:                    "'top_k' must be a whole number",
 	`{"query": "a", "top_k": 0}`:                      "from 1 to 50",
 	`{"query": "a", "top_k": 51}`:                     "from 1 to 50",
 	`{"query": "a", "rerank": "true"}`:                "'rerank' must be true or false",

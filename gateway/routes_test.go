@@ -53,7 +53,7 @@ func TestThresholdIsTheConfigs(t *testing.T) {
 		c := setUp(t, func(c *config.Config) { c.Retrieval.MinEvidence = threshold }).client()
 		answer, err := c.Query(t.Context(), question)
 		must(t, err)
-		why, err := c.Why(t.Context(), client.WhyRequest{SearchRequest: question.SearchRequest, Source: backups.Source})
+		why, err := c.Why(t.Context(), client.WhyRequest{SearchRequest: question.SearchRequest, Source: "./" + backups.Source})
 		must(t, err)
 		figures := fmt.Sprintf("the evidence is 0.90, and an answer needs %v", threshold)
 		if answer.Grounded != (want == client.Answered) || why.Verdict != want || why.Threshold != threshold ||

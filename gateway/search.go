@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -52,7 +53,7 @@ func (g *Gateway) why(c *call) (any, error) {
 		return nil, err
 	}
 	defer leave()
-	e, err := g.nodes.Corpus.Why(ctx, r.Source, q)
+	e, err := g.nodes.Corpus.Why(ctx, path.Clean(r.Source), q)
 	if err != nil {
 		return nil, err
 	}

@@ -131,7 +131,7 @@ func TestRoutes(t *testing.T) {
 		"at the threshold":      {backups(0.5), nodes.Request{Route: client.RouteAuto}, quoted, "27 days", ""},
 		"just under it":         {backups(0.499), nodes.Request{}, gated, miss, ""},
 		"no passages":           {retrieval.Result{Evidence: 1}, nodes.Request{}, gated, miss, ""},
-		"overruled":             {backups(0.499), nodes.Request{Route: client.RouteCorpus}, quoted, "27 days", "evidence is 0.49, and an answer needs 0.5"},
+		"overruled":             {backups(0.499), nodes.Request{Route: client.RouteCorpus}, quoted, "27 days", "evidence is 0.499, and an answer needs 0.5"},
 		"a hit needs no notice": {backups(0.9), nodes.Request{Route: client.RouteCorpus}, quoted, "27 days", ""},
 		"nothing to overrule":   {unquotable(0.1), nodes.Request{Route: client.RouteCorpus}, gated, miss, ""},
 		"cloud on a hit":        {backups(0.9), nodes.Request{Route: client.RouteCloud}, gated, "No cloud provider is available", ""},

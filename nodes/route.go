@@ -20,7 +20,9 @@ func (o Options) Enough(evidence float64) bool { return evidence >= o.Threshold 
 
 // Compare puts evidence beside the threshold, as a clause for the user.
 func (o Options) Compare(evidence float64) string {
-	// Rounding down keeps a miss from reading as equal to the threshold.
-	shown := math.Floor(evidence*100+1e-9) / 100
-	return fmt.Sprintf("the evidence is %.2f, and an answer needs %v", shown, o.Threshold)
+	shown := fmt.Sprintf("%.2f", evidence)
+	if o.Enough(math.Round(evidence*100)/100) != o.Enough(evidence) {
+		shown = fmt.Sprint(evidence) // rounding would put it on the wrong side
+	}
+	return fmt.Sprintf("the evidence is %s, and an answer needs %v", shown, o.Threshold)
 }
