@@ -65,6 +65,7 @@ func TestLangGraphExports(t *testing.T) {
 		{"bypass", gated, "cloud is reached without user_gate: __start__ -> retrieve -> cloud"},
 		{"loop", noWayBack, "retrieve runs after cloud: __start__ -> retrieve -> user_gate -> cloud -> retrieve"},
 		{"silent_end", audited, "this path ends without audit: __start__ -> retrieve -> drop -> __end__"},
+		{"deferred", audited, "this path ends without audit: __start__ -> retrieve -> cloud -> index -> __end__"},
 		{"interrupts", gated, "holds"},
 		{"command", gated, "holds"},
 		{"command_undeclared", gated, "error: the export cannot support a proof: user_gate, cloud, audit cannot be reached"},
@@ -213,6 +214,21 @@ func TestEinoTraps(t *testing.T) {
 		if !strings.Contains(fmt.Sprint(err), c[3]) || (runnable == nil) == (err == nil) {
 			t.Errorf("%s, %s: got %v, want %s", c[1], c[2], err, c[3])
 		}
+	}
+}
+
+func TestEinoWorkflow(t *testing.T) {
+	var ran []string
+	flow := compose.NewWorkflow[map[string]any, map[string]any]()
+	flow.AddLambdaNode("gate", lambda("gate", &ran)).AddInput(compose.START)
+	flow.AddLambdaNode("send", lambda("send", &ran)).AddInput("gate")
+	flow.End().AddInput("send")
+	runnable, err := invariants.CompileEino(t.Context(), flow, []invariants.Rule{{Reach: "send", OnlyThrough: "gate"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := runnable.Invoke(t.Context(), map[string]any{}); err != nil || !slices.Equal(ran, []string{"gate", "send"}) {
+		t.Error(ran, err)
 	}
 }
 

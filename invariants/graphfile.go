@@ -58,6 +58,9 @@ func (c *nodeClass) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// routed is the group of a node's conditional edges.
+const routed = 0
+
 const howToExport = "write it with json.dump(app.get_graph(xray=True).to_json(), file)"
 
 // ReadGraph reads the JSON of LangGraph's get_graph().to_json(), or of a
@@ -139,7 +142,7 @@ func (f *graphFile) model() (*Model, error) {
 		}
 		group := i + 1 // plain edges are all taken
 		if e.Conditional {
-			group = 0
+			group = routed
 		}
 		if err := m.addEdge(graph.Edge{From: string(e.Source), To: string(e.Target)}, group); err != nil {
 			return nil, fmt.Errorf("edges[%d]: %w", i, err)
@@ -149,7 +152,28 @@ func (f *graphFile) model() (*Model, error) {
 		return nil, errors.New("no edge leaves " + graph.Start + ", so no run can begin; " + howToExport)
 	}
 	m.noteLimits(closed)
-	return m, nil
+	return m, m.restoreEnds()
+}
+
+// restoreEnds adds the edges to the end that an export hides. LangGraph draws one
+// only from a node with no other edge, and it invents a conditional edge to a
+// deferred node from whatever ran just before it.
+func (m *Model) restoreEnds() error {
+	ends := m.where(func(n int) bool {
+		out := m.nodes[n].out
+		return n != start && len(out) > 0 && !slices.ContainsFunc(out, func(e int) bool {
+			return m.edges[e].group != routed || !m.nodes[m.edges[e].to].waits
+		})
+	})
+	for _, n := range ends {
+		if err := m.addEdge(graph.Edge{From: m.nodes[n].Name, To: graph.End}, routed); err != nil {
+			return err
+		}
+	}
+	if len(ends) > 0 {
+		m.Limits = append(m.Limits, "A run may end after "+m.list(ends)+": the export draws a way from there to a deferred node whether or not there is one.")
+	}
+	return nil
 }
 
 // noteLimits records what LangGraph leaves out of an export. It draws a graph by
@@ -170,7 +194,7 @@ func (m *Model) noteLimits(closed []int) {
 		"and a node that is retried or resumed runs again.")
 	leaves := m.where(func(n int) bool {
 		out := m.nodes[n].out
-		return len(out) == 1 && m.edges[out[0]].to == end && m.edges[out[0]].group != 0
+		return len(out) == 1 && m.edges[out[0]].to == end && m.edges[out[0]].group != routed
 	})
 	if len(leaves) > 0 {
 		m.Limits = append(m.Limits, "Runs are taken to end after "+m.list(leaves)+". A node whose router has no list of targets is exported the same way.")

@@ -59,7 +59,7 @@ func readSource(t *testing.T, root fs.FS) source {
 func ourSource(t *testing.T) source {
 	t.Helper()
 	s := readSource(t, os.DirFS(".."))
-	for _, folder := range []string{"graph", "gateway", "nodes", "retrieval", "internal/egress"} {
+	for _, folder := range []string{"graph", "gateway", "nodes", "retrieval", "client", "internal/egress"} {
 		if s.packages[folder] == nil {
 			t.Fatalf("the rules name %s, which is not there", folder)
 		}
@@ -122,7 +122,7 @@ func (s source) badImports() (found []string) {
 			from, to func(string) bool
 		}{
 			{"I6: only cmd/sluice-ops may contain ops", outside("ops", "cmd/sluice-ops"), within("ops")},
-			{"I6: ops may not contain the core", within("ops", "cmd/sluice-ops"), within("gateway", "nodes", "retrieval", "soul")},
+			{"I6: ops, and the client that it uses, may not contain the core", within("ops", "cmd/sluice-ops", "client"), within("gateway", "nodes", "retrieval", "soul")},
 			{"graph stands alone", within("graph"), outside("graph")},
 			{"the prover needs only graph", within("invariants"), outside("invariants", "graph")},
 		} {
@@ -155,9 +155,10 @@ func TestPlantedImportsAreCaught(t *testing.T) {
 		"nodes/a_test.go":        `import "OURS/ops/chat"`,
 	}).badImports()
 	want := []string{
+		"I6: ops, and the client that it uses, may not contain the core: client -> retrieval/rank",
 		"I6: only cmd/sluice-ops may contain ops: gateway -> policy -> ops/chat",
 		"graph stands alone: graph -> .",
-		"I6: ops may not contain the core: ops/sync -> client -> retrieval/rank",
+		"I6: ops, and the client that it uses, may not contain the core: ops/sync -> client -> retrieval/rank",
 		"I6: only cmd/sluice-ops may contain ops: policy -> ops/chat",
 	}
 	if !slices.Equal(got, want) {

@@ -138,6 +138,15 @@ def error_handler():
     return g
 
 
+def deferred():
+    """index ends the run, but is drawn as leading to the deferred audit."""
+    g = build("retrieve cloud index", ">retrieve index>")
+    g.add_node("audit", step("audit"), defer=True)
+    g.add_conditional_edges("retrieve", lambda s: "audit" if s["a"] else "cloud", ["audit", "cloud"])
+    g.add_edge("cloud", "index")
+    return g
+
+
 graphs = {
     "rag": rag(),
     "bypass": rag(bypass=True),
@@ -153,6 +162,7 @@ graphs = {
     "subgraph_xray": subgraph(),
     "interrupts": interrupts(),
     "loop": loop(),
+    "deferred": deferred(),
     "error_handler": error_handler(),
 }
 
