@@ -64,7 +64,12 @@ func TestBadRulesNameThePlace(t *testing.T) {
 		"- every_path_passes: a":           "line 1: expected keys and values",
 		first + "rules: []":                "line 3: rules is given twice",
 		first + "---\n" + first:            "line 3: a second document",
-		first + "\t- never: b":             "line 2: found a tab",
+		first + "\t- never: b":             "line 3: not valid YAML (found a tab",
+		"```yaml\n" + first:                "line 1: not valid YAML",
+		"rules: [":                         "line 1: not valid YAML",
+		first + "  - {name: x\n  - {}\n":   "line 3: not valid YAML",
+		first + "  - {}\n - {}\n  - {}\n":  "line 4: not valid YAML",
+		first + "  - name: caf\xe9\n":      "line 3: not valid YAML (in",
 		first + "  - audit":                "line 3: expected keys and values",
 		first + "  -":                      "line 3: expected keys and values",
 		first + "  - {name: x}":            "line 3: a rule needs exactly one of",
@@ -82,7 +87,7 @@ func TestBadRulesNameThePlace(t *testing.T) {
 		first + "  - reach: a\n    only_when: !ok":     "line 4: only_when has !ok, which YAML reads as a tag",
 		first + "  - {effect: send, only_in: a}":       `line 3: there is no effect "send"`,
 		first + "  - {effect: write, only_in: }":       "line 3: only_in has no value",
-		strings.Repeat(" ", 5<<20):                     "over the limit of 4 MiB",
+		strings.Repeat(" ", 2<<20):                     "over the limit of 1 MiB",
 	} {
 		if _, err := invariants.ReadRules(strings.NewReader(text)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%.80q: got %v, want %s", text, err, want)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -18,7 +19,7 @@ import (
 
 // The largest files that are read, in MiB.
 const (
-	maxRulesMiB = 4
+	maxRulesMiB = 1
 	maxGraphMiB = 128
 )
 
@@ -51,25 +52,16 @@ func ReadRules(r io.Reader) ([]Rule, error) {
 	if err != nil {
 		return nil, err
 	}
-	var top *yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var doc yaml.Node
-		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, fmt.Errorf("%s (not valid YAML)", strings.TrimPrefix(err.Error(), "yaml: "))
-		}
-		if doc.Content[0].Tag == "!!null" {
-			continue
-		}
-		if top != nil {
-			return nil, fmt.Errorf("line %d: a second document begins; put all the rules in one list", doc.Line)
-		}
-		top = doc.Content[0]
-	}
-	if top == nil {
+	docs, err := documents(data)
+	switch {
+	case err != nil:
+		return nil, syntaxError(data, err)
+	case len(docs) == 0:
 		return nil, errors.New("the file is empty; write at least one rule, such as " + rulesExample)
+	case len(docs) > 1:
+		return nil, fmt.Errorf("line %d: a second document begins; put all the rules in one list", docs[1].Line)
 	}
+	top := docs[0].Content[0]
 	var list yaml.Node
 	if err := readFields(top, rulesExample, map[string]any{"rules": &list}); err != nil {
 		return nil, err
@@ -86,6 +78,37 @@ func ReadRules(r io.Reader) ([]Rule, error) {
 		return nil, err
 	}
 	return rules, nil
+}
+
+// documents parses the YAML documents that are not empty.
+func documents(data []byte) (docs []yaml.Node, err error) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var doc yaml.Node
+		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
+			return docs, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if doc.Content[0].Tag != "!!null" {
+			docs = append(docs, doc)
+		}
+	}
+}
+
+// syntaxError names the first line by which the file has the error. The parser's
+// own number can be missing, one short, or that of the enclosing list.
+func syntaxError(data []byte, err error) error {
+	end := sort.Search(len(data), func(n int) bool {
+		rest, _, _ := bytes.Cut(data[n:], []byte("\n"))
+		_, early := documents(data[:min(len(data), n+len(rest)+1)])
+		return early != nil && early.Error() == err.Error()
+	})
+	problem := strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.HasPrefix(problem, "line ") {
+		_, problem, _ = strings.Cut(problem, ": ")
+	}
+	return fmt.Errorf("line %d: not valid YAML (%s); check the indentation, which takes spaces, and the brackets and quotes",
+		bytes.Count(data[:end], []byte("\n"))+1, problem)
 }
 
 func (r *Rule) read(item *yaml.Node) error {
