@@ -42,7 +42,7 @@ func stat(call func(*unix.Stat_t) error) (meta, error) {
 	if err != nil {
 		return meta{}, err
 	}
-	m := meta{id: identity{int64(st.Dev), int64(st.Ino)}} //nolint:unconvert // the types differ by system
+	m := meta{id: identity{int64(st.Dev), int64(st.Ino)}}
 	m.stamp = Stamp{Size: st.Size, Modified: st.Mtim.Nano(), Changed: st.Ctim.Nano(), Inode: m.id.Inode}.takenAt(now)
 	switch st.Mode & unix.S_IFMT {
 	case unix.S_IFREG:

@@ -155,7 +155,7 @@ type child struct {
 func spawn(t *testing.T, dir string, args ...string) *child {
 	t.Helper()
 	c := &child{Cmd: exec.Command(os.Args[0], args...)}
-	c.Env, c.Stderr = append(os.Environ(), childEnv+"="+dir), os.Stderr
+	c.Env, c.Stderr = append(os.Environ(), childEnv+"="+dir, "GORACE=atexit_sleep_ms=0"), os.Stderr
 	var err error
 	c.in, err = c.StdinPipe()
 	must(t, err)
