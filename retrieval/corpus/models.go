@@ -47,11 +47,19 @@ func (m *models) load(ctx context.Context, size index.Size) {
 	}
 	// Downloads go one at a time, so that progress is one line. Loading overlaps.
 	var loading sync.WaitGroup
+	var unreachable error
 	get := func(into *model, pinned hub.Model) {
 		if into.loaded != nil || time.Since(into.failed) < retryAfter {
 			return
 		}
-		dir, err := m.hub.Fetch(ctx, pinned, m.report)
+		began := time.Now()
+		dir, err := "", unreachable
+		if err == nil {
+			dir, err = m.hub.Fetch(ctx, pinned, m.report)
+		}
+		if err != nil && time.Since(began) > time.Second {
+			unreachable = err // the next would time out as slowly
+		}
 		loading.Go(func() {
 			var got model
 			if got.err = err; err == nil {

@@ -132,6 +132,9 @@ func remarks(s state, view *index.View) (indexed int, skipped, warnings []retrie
 			if f.BadFrontMatter {
 				warnings = append(warnings, retrieval.Remark{Source: f.Source, Reason: badFrontMatter})
 			}
+			if f.Unread != "" {
+				warnings = append(warnings, retrieval.Remark{Source: f.Source, Reason: f.Unread, Fault: true})
+			}
 		}
 	}
 	bySource := func(a, b retrieval.Remark) int { return cmp.Compare(a.Source, b.Source) }

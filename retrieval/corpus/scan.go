@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"runtime"
 	"slices"
 	"strings"
@@ -70,10 +71,14 @@ func (c *Corpus) scan(ctx context.Context, list func(context.Context) (folder.Li
 	view := c.index.View()
 	view.Close() // only its files are used
 
-	var changed []string
+	var notes, pdfs []string
 	for _, f := range listing.Files {
-		if stored := view.Find(f.Source); stored == nil || !stored.Stamp.Same(f.Stamp) {
-			changed = append(changed, f.Source)
+		switch stored := view.Find(f.Source); {
+		case stored != nil && stored.Stamp.Same(f.Stamp):
+		case strings.EqualFold(path.Ext(f.Source), ".pdf"):
+			pdfs = append(pdfs, f.Source)
+		default:
+			notes = append(notes, f.Source)
 		}
 	}
 	var batch index.Change
@@ -83,10 +88,16 @@ func (c *Corpus) scan(ctx context.Context, list func(context.Context) (folder.Li
 		}
 	}
 	c.progress.update(func(s *state) {
-		s.filesTotal, s.filesDone, s.offline = len(listing.Files), len(listing.Files)-len(changed), listing.Offline
+		s.filesTotal, s.filesDone, s.offline = len(listing.Files), len(listing.Files)-len(notes)-len(pdfs), listing.Offline
 	})
 
-	unreadable, err := c.read(ctx, view, changed, batch)
+	// PDFs are slow to read, so they do not hold the notes up.
+	unreadable, err := c.read(ctx, view, notes, batch)
+	if err == nil && len(pdfs) > 0 {
+		var more []retrieval.Remark
+		more, err = c.read(ctx, view, pdfs, index.Change{})
+		unreadable = append(unreadable, more...)
+	}
 	c.progress.update(func(s *state) { s.skipped = slices.Concat(listing.Skipped, unreadable) })
 	if err != nil {
 		return indexFault(c.dir, err)

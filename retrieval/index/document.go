@@ -30,6 +30,7 @@ type shape struct {
 // NewDocument prepares the note that was read from f.
 func NewDocument(f File, note markdown.Note) *Document {
 	f.Aliases, f.Tags, f.Date, f.BadFrontMatter = note.Aliases, note.Tags, note.Date, note.BadFrontMatter
+	f.Unread = note.Unread
 	if f.Date.IsZero() {
 		f.Date = dateOf(f.Source)
 	}
@@ -48,9 +49,8 @@ func analyse(f File, passages []*markdown.Passage) *Document {
 	tallies := make([]terms.Tally, len(passages))
 	var whole terms.Tally
 	for i, p := range passages {
-		body := Body(p)
-		tokens[i] = terms.Split(nil, body)
-		tallies[i] = terms.Count(body, tokens[i])
+		tokens[i] = terms.Split(nil, Body(p))
+		tallies[i] = terms.Count(tokens[i])
 		whole.Add(tallies[i])
 	}
 	usual := whole.Language(terms.English)

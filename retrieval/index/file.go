@@ -26,6 +26,7 @@ type File struct {
 	Aliases, Tags  []string
 	Date           time.Time // from the front matter or the name; zero if neither has one
 	BadFrontMatter bool
+	Unread         string // says which parts could not be read, if any
 
 	First  Slot // of its passages, which are consecutive
 	Count  int

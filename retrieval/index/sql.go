@@ -29,6 +29,7 @@ CREATE TABLE files (
 	tags    TEXT NOT NULL,
 	date    TEXT NOT NULL, -- YYYY-MM-DD, or empty
 	bad_front_matter INTEGER NOT NULL,
+	unread  TEXT NOT NULL,
 	shapes  BLOB NOT NULL
 );
 CREATE TABLE passages (
@@ -79,9 +80,9 @@ func save(tx *sql.Tx, c Change, gone []*File) error {
 		if !doc.Date.IsZero() {
 			date = doc.Date.Format(time.DateOnly)
 		}
-		err := tx.QueryRow("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+		err := tx.QueryRow("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
 			doc.Source, doc.SHA256[:], encodeStamp(doc.Stamp), doc.Fault, strings.Join(doc.Aliases, "\n"),
-			strings.Join(doc.Tags, "\n"), date, doc.BadFrontMatter, encodeShapes(doc.shapes)).Scan(&doc.id)
+			strings.Join(doc.Tags, "\n"), date, doc.BadFrontMatter, doc.Unread, encodeShapes(doc.shapes)).Scan(&doc.id)
 		if err != nil {
 			return err
 		}
@@ -106,11 +107,12 @@ func saveVectors(db *sql.DB, f *File, from int, run []encoder.Vector) error {
 
 func load(ctx context.Context, db *sql.DB) (*tables, error) {
 	t := newTables()
-	err := each(db, "SELECT * FROM files ORDER BY id", nil, func(rows *sql.Rows) (err error) {
+	const files = "SELECT id, source, sha256, stamp, fault, aliases, tags, date, bad_front_matter, unread, shapes FROM files ORDER BY id"
+	err := each(db, files, nil, func(rows *sql.Rows) (err error) {
 		var f File
 		var sum, stamp, shapes sql.RawBytes
 		var aliases, tags, date string
-		if err := rows.Scan(&f.id, &f.Source, &sum, &stamp, &f.Fault, &aliases, &tags, &date, &f.BadFrontMatter, &shapes); err != nil {
+		if err := rows.Scan(&f.id, &f.Source, &sum, &stamp, &f.Fault, &aliases, &tags, &date, &f.BadFrontMatter, &f.Unread, &shapes); err != nil {
 			return err
 		}
 		copy(f.SHA256[:], sum)

@@ -1,6 +1,8 @@
 package rank
 
 import (
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/sluice/sluice/internal/encoder"
 	"github.com/sluice/sluice/internal/tokenizer"
 )
@@ -56,7 +58,8 @@ func (m *Model) Close() error { return m.network.Close() }
 
 // Embed implements Embedder.
 func (m *Model) Embed(text string) (encoder.Vector, error) {
-	embedding, err := m.network.Embed(m.sentence(m.start(), text, passageTokens))
+	// The multilingual tokenizer cannot read decomposed Korean.
+	embedding, err := m.network.Embed(m.sentence(m.start(), norm.NFC.String(text), passageTokens))
 	if err != nil {
 		return encoder.Vector{}, err
 	}

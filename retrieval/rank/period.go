@@ -44,7 +44,12 @@ var (
 // findPeriod returns nil if text names no period.
 func findPeriod(text string, now time.Time) *period {
 	if m := calendar.FindStringSubmatch(text); m != nil {
-		return calendarPeriod(m, now.Location())
+		// "Listen on 2019" and "in 2048 bits" are no dates.
+		p := calendarPeriod(m, now.Location())
+		if p != nil && p.year && (strings.EqualFold(m[1], "on") || p.from.Year() > now.Year()+1) {
+			return nil
+		}
+		return p
 	}
 	// "The last day of the trial" is no date.
 	if m := recent.FindStringSubmatch(text); m != nil && m[5] == "" {
@@ -62,7 +67,7 @@ func calendarPeriod(m []string, zone *time.Location) *period {
 	}
 	p := &period{words: m[0], from: time.Date(year, time.Month(max(month, 1)), max(day, 1), 0, 0, 0, 0, zone), year: month == 0}
 	switch {
-	case p.from.Year() != year || month > 0 && int(p.from.Month()) != month:
+	case year < 1900 || p.from.Year() != year || month > 0 && int(p.from.Month()) != month:
 		return nil // no such day
 	case day > 0:
 		p.to = p.from.AddDate(0, 0, 1)

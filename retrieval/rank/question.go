@@ -29,7 +29,7 @@ type question struct {
 func (r *search) readQuestion() error {
 	q := &question{text: strings.TrimSpace(terms.Normal(r.query.Text))}
 	r.question = q
-	q.language = terms.Count(q.text, terms.Split(nil, q.text)).Among(r.size.Languages)
+	q.language = terms.Count(terms.Split(nil, q.text)).Among(r.size.Languages)
 	q.phrases = quoted(q.text)
 	q.period = findPeriod(q.text, r.Now)
 	if err := r.correctSpelling(); err != nil {
@@ -48,7 +48,8 @@ func (r *search) readQuestion() error {
 		return err
 	}
 	q.background = preamble
-	weight := k("hlo", 0.1) + (k("hhi", 0.5)-k("hlo", 0.1))*q.lean
+	weight := k("hlo", 0.3) + (k("hhi", 0.7)-k("hlo", 0.3))*q.lean
+	own := len(q.words)
 	for i, turn := range earlierQuestions(r.query.History) {
 		if err := r.addWords(turn, weight, false); err != nil {
 			return err
@@ -58,9 +59,10 @@ func (r *search) readQuestion() error {
 			q.background = strings.TrimSpace(turn + " " + q.background)
 		}
 	}
-	if h := r.query.History; len(h) > 0 && k("asst", 0) > 0 {
-		if err := r.addWords(h[len(h)-1].Content, k("asst", 0)*(0.3+q.lean), false); err != nil {
-			return err
+	most := (k("rlo", 0.4) + (k("rhi", 1)-k("rlo", 0.4))*q.lean) * max(mass(q.words[:own]), k("minmass", 4))
+	if m := mass(q.words[own:]); m > most {
+		for _, w := range q.words[own:] {
+			w.weight *= most / m
 		}
 	}
 	return nil
@@ -113,11 +115,20 @@ func (r *search) leaning() float64 {
 	for _, w := range r.question.order {
 		said += w.rarity
 	}
-	enough := k("enough", 12)
+	enough := k("enough", 8)
 	if pointsBack.MatchString(r.question.focus) {
-		enough *= k("pron", 2)
+		enough = k("pron", 32)
 	}
 	return min(1, max(0, k("slope", 1.5)*(1-said/enough)))
+}
+
+func mass(words []*word) (sum float64) {
+	for _, w := range words {
+		if len(w.postings) > 0 {
+			sum += w.weight * w.rarity
+		}
+	}
+	return sum
 }
 
 var quotation = regexp.MustCompile(`"([^"]+)"|“([^”]+)”|„([^“]+)“|«([^»]+)»|「([^」]+)」`)

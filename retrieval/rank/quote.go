@@ -3,8 +3,10 @@ package rank
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/sluice/sluice/retrieval"
 	"github.com/sluice/sluice/retrieval/markdown"
@@ -63,24 +65,63 @@ func (r *search) quote(sentences []*sentence) (quotes []retrieval.Quote) {
 		if len(quotes) == int(k("qmost", 3)) || length > int(k("qlen", 300)) || s.score < sentences[0].score-k("qgap", 1) {
 			break
 		}
-		if slices.ContainsFunc(quotes, func(q retrieval.Quote) bool { return q.Plain == s.Plain }) {
-			continue
+		q := quoteFrom(s.hit, s.place, s.number)
+		if !slices.ContainsFunc(quotes, func(have retrieval.Quote) bool { return repeats(have, q) }) {
+			quotes = append(quotes, q)
+			length += utf8.RuneCountInString(q.Plain)
 		}
-		text := s.hit.Text[s.Start:s.End]
-		first := s.hit.StartLine + lineEnds(s.hit.Text[:s.Start])
-		quotes = append(quotes, retrieval.Quote{Chunk: s.place, Text: text, Plain: s.Plain, StartLine: first, EndLine: first + lineEnds(text)})
-		length += len([]rune(s.Plain))
 	}
 	return quotes
 }
 
-func lineEnds(text string) int {
-	return strings.Count(text, "\n") + strings.Count(text, "\r") - strings.Count(text, "\r\n")
+func repeats(a, b retrieval.Quote) bool {
+	return strings.Contains(a.Plain, b.Plain) || strings.Contains(b.Plain, a.Plain)
 }
 
+// quoteFrom quotes a sentence with what it introduces: "To restore it, run:" is no answer alone.
+func quoteFrom(h *hit, place, number int) retrieval.Quote {
+	first := h.Sentences[number]
+	plain, end := first.Plain, first.End
+	for _, next := range introduced(h.Passage, number) {
+		between := " "
+		if lineEnds(h.Text[end:next.Start]) > 0 {
+			between = "\n"
+		}
+		plain, end = plain+between+next.Plain, next.End
+	}
+	text := h.Text[first.Start:end]
+	line := h.StartLine + lineEnds(h.Text[:first.Start])
+	return retrieval.Quote{Chunk: place, Text: text, Plain: plain, StartLine: line, EndLine: line + lineEnds(text)}
+}
+
+var listItem = regexp.MustCompile(`(?m)^[\s>]*([-+*]|\d+[.)])\s`)
+
+// introduced returns the code, list or table after a sentence that ends in a
+// colon, or the reply to one that asks.
+func introduced(p *markdown.Passage, number int) []markdown.Sentence {
+	lead, rest := p.Sentences[number], p.Sentences[number+1:]
+	last, _ := utf8.DecodeLastRuneInString(lead.Plain)
+	colon := last == ':' || last == '：'
+	if len(rest) == 0 || lead.Kind != markdown.Prose || !colon && last != '?' && last != '？' && rest[0].Kind != markdown.Code {
+		return nil
+	}
+	n := 1
+	for ; n < len(rest) && (colon || rest[n].Kind == markdown.Code); n++ {
+		between := p.Text[rest[n-1].End:rest[n].Start]
+		sameKind := rest[n].Kind == rest[0].Kind || rest[n].Kind == markdown.TableRow
+		newParagraph := rest[n].Kind == markdown.Prose && lineEnds(between) > 1 && !listItem.MatchString(between+" ")
+		if !sameKind || newParagraph {
+			break
+		}
+	}
+	return rest[:n]
+}
+
+// opening quotes the first prose of a passage.
 func opening(h *hit, place int) retrieval.Quote {
-	s := h.Sentences[max(0, slices.IndexFunc(h.Sentences, func(s markdown.Sentence) bool { return s.Kind == markdown.Prose }))]
-	text := h.Text[s.Start:s.End]
-	first := h.StartLine + lineEnds(h.Text[:s.Start])
-	return retrieval.Quote{Chunk: place, Text: text, Plain: s.Plain, StartLine: first, EndLine: first + lineEnds(text)}
+	return quoteFrom(h, place, max(0, slices.IndexFunc(h.Sentences, func(s markdown.Sentence) bool { return s.Kind == markdown.Prose })))
+}
+
+func lineEnds(text string) int {
+	return strings.Count(text, "\n") + strings.Count(text, "\r") - strings.Count(text, "\r\n")
 }

@@ -35,7 +35,8 @@ type search struct {
 	query    retrieval.Query
 	size     index.Size
 	question *question
-	allowed  []bool // by slot; nil allows all
+	looked   map[string]*word // by token
+	allowed  []bool           // by slot; nil allows all
 	*signals
 	hits     []*hit // best first
 	evidence float64
@@ -61,7 +62,7 @@ func (s *Searcher) Search(ctx context.Context, q retrieval.Query) (retrieval.Res
 func (s *Searcher) run(ctx context.Context, q retrieval.Query) (*search, error) {
 	const defaultTopK = 10
 	q.TopK = min(cmp.Or(q.TopK, defaultTopK), retrieval.MaxTopK)
-	r := &search{Searcher: s, query: q, size: s.View.Size()}
+	r := &search{Searcher: s, query: q, size: s.View.Size(), looked: map[string]*word{}}
 	if q.Mode == retrieval.Keyword {
 		r.Searcher = &Searcher{s.View, Models{Reranker: s.Models.Reranker}, s.Now, s.Current}
 	}

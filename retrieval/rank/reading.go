@@ -137,8 +137,8 @@ func (r *search) titled(h *hit, text string) string {
 // rerank has the reranker read the best passages, and blends its view in:
 // taking its order alone ranks worse.
 func (r *search) rerank(ctx context.Context) error {
-	head := r.hits[:min(len(r.hits), int(k("depth", 12)))]
-	for len(head) > int(k("mindepth", 4)) && head[len(head)-1].score < head[0].score-k("margin", 9) {
+	head := r.hits[:min(len(r.hits), int(k("depth", 10)))]
+	for len(head) > int(k("mindepth", 4)) && head[len(head)-1].score < head[0].score-k("margin", 0.25) {
 		head = head[:len(head)-1]
 	}
 	if !slices.ContainsFunc(head, r.canRerank) {
@@ -161,7 +161,7 @@ func (r *search) rerank(ctx context.Context) error {
 		lowest = min(lowest, h.logit)
 	}
 	for _, h := range head {
-		h.boost = k("blend", 0.04) * (h.logit - lowest)
+		h.boost = k("blend", 0.06) * (h.logit - lowest)
 		h.score += h.boost
 	}
 	return nil

@@ -97,7 +97,7 @@ func (r *search) addCosines(model Embedder, english bool) error {
 	q := r.question
 	share := 0.0 // of the background
 	if q.background != "" {
-		share = k("dlo", 0.1) + (k("dhi", 0.4)-k("dlo", 0.1))*q.lean
+		share = k("dlo", 0.15) + (k("dhi", 0.4)-k("dlo", 0.15))*q.lean
 		if q.focus != q.text {
 			share = max(share, k("dpre", 0.3))
 		}
@@ -126,21 +126,20 @@ func (r *search) addCosines(model Embedder, english bool) error {
 // scale puts the signals on one footing: each is 1 for its best allowed passage,
 // and 0 for a passage that has nothing to do with the question.
 type scale struct {
-	usualCosine              float32
 	meaning, passage, file   float32 // weight for each unit
 	keywordsInPlaceOfMeaning float32
 }
 
 // parts returns what meaning, the passage's keywords and its file's add to a score.
 func (s *scale) parts(cosine, passage, file float32) (float32, float32, float32) {
-	meaning := max(0, cosine-s.usualCosine) * s.meaning
+	meaning := max(0, cosine) * s.meaning
 	if cosine == 0 {
 		meaning = passage * s.keywordsInPlaceOfMeaning
 	}
 	return meaning, passage * s.passage, file * s.file
 }
 
-// eachAllowed visits the files that have an allowed passage, and some that have none.
+// eachFile visits every file, with the slots of its passages.
 func (r *search) eachFile(visit func(number int, first, end index.Slot)) {
 	for number, f := range r.View.Files() {
 		if f != nil {
@@ -153,14 +152,9 @@ func (r *search) allows(s index.Slot) bool { return r.allowed == nil || r.allowe
 
 // fuse sets the fused score of every allowed passage.
 func (r *search) fuse() {
-	var topCosine, topPassage, topFile, sum float32
-	embedded := 0
+	var topCosine, topPassage, topFile float32
 	r.eachFile(func(number int, first, end index.Slot) {
 		for s := first; s < end; s++ {
-			if cosine := r.cosine[s]; cosine != 0 {
-				sum += cosine
-				embedded++
-			}
 			if r.allows(s) {
 				if r.cosine[s] > topCosine {
 					topCosine = r.cosine[s]
@@ -174,17 +168,15 @@ func (r *search) fuse() {
 			}
 		}
 	})
-	r.semantic = embedded > 0
+	r.semantic = topCosine > 0
 
 	meaning, passage, file := float32(k("wd", 0.5)), float32(k("wp", 0.25)), float32(k("wf", 0.25))
 	if r.query.Mode == retrieval.Semantic && r.semantic {
 		meaning, passage, file = 1, 0, 0
 	}
 	const tiny = 1e-6
-	// A few passages all may be about the question, so their mean is drawn towards 0.
-	usual := min(float32(k("usual", 1))*sum/float32(embedded+20), topCosine/2)
 	r.scale = scale{
-		usualCosine: usual, meaning: meaning / max(topCosine-usual, tiny),
+		meaning: meaning / max(topCosine, tiny),
 		passage: passage / max(topPassage, tiny), file: file / max(topFile, tiny),
 		keywordsInPlaceOfMeaning: 0.8 * meaning / max(topPassage, tiny),
 	}

@@ -12,36 +12,38 @@ import (
 
 // correctSpelling replaces each word that is in no passage and in no English
 // word list with the commonest word of the corpus that is one slip away. A wrong
-// guess would answer a question that was not asked, so it is always reported.
+// guess would answer a question that was not asked, so the new word must stand
+// in some passage with the rest of the question, and the user is told.
 func (r *search) correctSpelling() error {
-	const shortest, longest, most = 5, 24, 4
 	q := r.question
-	var said []string
-	tried := 0
-	tokens := terms.Split(nil, q.text)
-	for _, t := range slices.Backward(tokens[:min(len(tokens), maxWords)]) { // backward keeps offsets true
-		written := q.text[t.Start:t.End]
-		if t.Kind != terms.Word || len(t.Text) < shortest || len(t.Text) > longest || tried == most ||
-			strings.Trim(t.Text, alphabet) != "" || written[1:] != strings.ToLower(written[1:]) ||
-			q.language.Stop(t.Text) || r.isEnglish(t.Text) ||
-			slices.ContainsFunc(q.phrases, func(p string) bool { return strings.Contains(p, written) }) {
+	tokens := r.topical(q.text, false)
+	var known []*word
+	var suspects []terms.Token
+	for _, t := range tokens[:min(len(tokens), maxWords)] {
+		if t.Kind != terms.Word {
 			continue
 		}
 		w, err := r.lookUp(t.Text)
 		if err != nil {
 			return err
 		}
-		if len(w.postings) > 0 {
-			continue
+		if len(w.postings) == 0 && r.maySlip(t) {
+			suspects = append(suspects, t)
+		} else {
+			known = append(known, w)
 		}
-		tried++
-		meant, err := r.nearestWord(t.Text)
+	}
+
+	const most = 4
+	var said []string
+	for _, t := range slices.Backward(suspects[:min(len(suspects), most)]) { // backward keeps offsets true
+		meant, err := r.nearestWord(t.Text, known)
 		if err != nil {
 			return err
 		}
 		if meant != "" {
-			q.text = q.text[:t.Start] + meant + q.text[t.End:]
-			said = append(said, fmt.Sprintf("%q as %q", written, meant))
+			q.text = q.text[:t.Start] + meant + q.text[t.Start+len(t.Written):]
+			said = append(said, fmt.Sprintf("%q as %q", t.Written, meant))
 		}
 	}
 	if len(said) > 0 {
@@ -49,6 +51,33 @@ func (r *search) correctSpelling() error {
 		r.notices = append(r.notices, "Read "+strings.Join(said, " and ")+".")
 	}
 	return nil
+}
+
+// maySlip reports whether a token could be a mistyped word, rather than a real one or a code.
+func (r *search) maySlip(t terms.Token) bool {
+	// With no word list to ask, only a long word is safe: short ones have many real neighbours.
+	shortest, longest := 5, 24
+	if r.Models.Reranker == nil || r.question.language != terms.English {
+		shortest = 8
+	}
+	return len(t.Text) >= shortest && len(t.Text) <= longest && strings.Trim(t.Text, alphabet) == "" &&
+		t.Written[1:] == strings.ToLower(t.Written[1:]) && !r.isEnglish(t.Text) &&
+		!slices.ContainsFunc(r.question.phrases, func(p string) bool { return strings.Contains(p, t.Written) })
+}
+
+// standsWith reports whether one of the passages also has a fair share of the words.
+func (r *search) standsWith(postings []index.Posting, words []*word) bool {
+	const fair, plenty = 0.4, 10.0
+	shared := r.scratch
+	defer clear(shared)
+	all := 0.0
+	for _, w := range words {
+		all += w.rarity
+		for _, p := range w.postings {
+			shared[p.Slot] += float32(w.rarity)
+		}
+	}
+	return slices.ContainsFunc(postings, func(p index.Posting) bool { return float64(shared[p.Slot]) >= min(fair*all, plenty) })
 }
 
 const alphabet = "abcdefghijklmnopqrstuvwxyz"
@@ -62,7 +91,7 @@ func (r *search) isEnglish(token string) bool {
 }
 
 // nearestWord returns "" if the corpus has no word one slip from token.
-func (r *search) nearestWord(token string) (string, error) {
+func (r *search) nearestWord(token string, others []*word) (string, error) {
 	language := r.question.language
 	spellings := map[string][]string{} // by stem
 	for spelling := range slips(token) {
@@ -80,7 +109,7 @@ func (r *search) nearestWord(token string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if len(postings) < max(most, 1) {
+		if len(postings) < most || !r.standsWith(postings, others) {
 			continue
 		}
 		// The index has only stems, and many spellings that are no word share one.

@@ -84,8 +84,7 @@ func (r *search) topical(text string, focus bool) []terms.Token {
 	all := terms.Split(nil, text)
 	shouting := strings.ToUpper(text) == text
 	kept := slices.DeleteFunc(slices.Clone(all), func(t terms.Token) bool {
-		written := text[t.Start:t.End]
-		if !shouting && len(written) > 1 && !strings.ContainsFunc(written, func(r rune) bool { return !unicode.IsUpper(r) }) {
+		if !shouting && len(t.Written) > 1 && !strings.ContainsFunc(t.Written, func(r rune) bool { return !unicode.IsUpper(r) }) {
 			return false // IT, US, WHO
 		}
 		return r.question.language.Stop(t.Text) || r.question.period != nil && noteTaking[t.Text]
@@ -108,7 +107,11 @@ func (r *search) findWord(token string) (*word, error) {
 
 // lookUp finds a token in the passages of each language, by its stem in that language.
 func (r *search) lookUp(token string) (*word, error) {
+	if w := r.looked[token]; w != nil {
+		return w, nil
+	}
 	w := &word{text: token, stems: map[terms.Language]string{}}
+	r.looked[token] = w
 	languages := map[string]terms.Languages{}
 	for l := range (r.size.Languages | r.question.language.Set()).All {
 		w.stems[l] = l.Stem(token)

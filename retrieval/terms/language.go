@@ -153,10 +153,9 @@ type Tally struct {
 	stops, kinds                 [len(languages)]float32 // stop words, and different ones
 }
 
-// Count returns the evidence in the tokens of text.
-func Count(text string, tokens []Token) Tally {
+// Count returns the evidence in the tokens of a text.
+func Count(tokens []Token) Tally {
 	var t Tally
-	text = Normal(text)
 	stops, seen := stopWords(), map[string]bool{}
 	for _, token := range tokens {
 		first, _ := utf8.DecodeRuneInString(token.Text)
@@ -170,8 +169,7 @@ func Count(text string, tokens []Token) Tally {
 			t.otherScript++
 		default:
 			t.words++
-			written := text[token.Start:token.End]
-			if strings.ContainsFunc(written, func(r rune) bool { return r >= utf8.RuneSelf }) {
+			if strings.ContainsFunc(token.Written, func(r rune) bool { return r >= utf8.RuneSelf }) {
 				t.accented++
 			}
 			in := stops[token.Text]

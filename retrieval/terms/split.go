@@ -29,9 +29,14 @@ const (
 
 // Token is a piece of text, folded so that case and accents do not count.
 type Token struct {
-	Text       string
-	Kind       Kind
-	Start, End int // byte offsets in Normal(text)
+	Text    string
+	Written string // before folding
+	Start   int    // of Written, in Normal(text)
+	Kind    Kind
+}
+
+func token(text string, start, end int, kind Kind) Token {
+	return Token{fold(text[start:end]), text[start:end], start, kind}
 }
 
 const (
@@ -53,7 +58,7 @@ func Split(dst []Token, text string) []Token {
 		case spaced(r):
 			dst, i = splitCompound(dst, text, i)
 		case r >= firstEmoji && unicode.Is(unicode.So, r):
-			dst = append(dst, Token{text[i : i+size], Word, i, i + size})
+			dst = append(dst, token(text, i, i+size, Word))
 			i += size
 		default:
 			i += size
@@ -106,10 +111,10 @@ func splitUnspaced(dst []Token, text string, i int) ([]Token, int) {
 			break
 		}
 		end := len(text) - len(strings.TrimLeftFunc(text[i+size:], attached))
-		this := Token{fold(text[i:end]), Word, i, end}
+		this := token(text, i, end, Word)
 		dst = append(dst, this)
 		if before.Text != "" {
-			dst = append(dst, Token{before.Text + this.Text, Joined, before.Start, end})
+			dst = append(dst, Token{before.Text + this.Text, text[before.Start:end], before.Start, Joined})
 		}
 		before, i = this, end
 	}
@@ -121,14 +126,14 @@ func splitCompound(dst []Token, text string, start int) ([]Token, int) {
 	first, words, i := len(dst), 0, start
 	for {
 		end := wordEnd(text, i)
-		dst = appendParts(append(dst, Token{fold(text[i:end]), Word, i, end}), text, i, end)
+		dst = appendParts(append(dst, token(text, i, end, Word)), text, i, end)
 		words++
 		end += cliticLength(text[end:])
 		if i = end + tieLength(text[end:]); i > end {
 			continue
 		}
 		if words > 1 && words <= maxPieces {
-			dst = append(dst, Token{join(dst[first:]), Joined, start, end})
+			dst = append(dst, Token{join(dst[first:]), text[start:end], start, Joined})
 		}
 		return dst, end
 	}
@@ -222,7 +227,7 @@ func appendParts(dst []Token, text string, start, end int) []Token {
 			return dst[:first]
 		}
 		if i-from > 1 || isDigit(text[from]) && from == start {
-			dst = append(dst, Token{fold(text[from:i]), Part, from, i})
+			dst = append(dst, token(text, from, i, Part))
 		}
 		from = i
 	}
