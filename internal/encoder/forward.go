@@ -25,8 +25,8 @@ type workspace struct {
 	scales       []float32
 	rotated      []float32
 
-	// A text of one tile has too few tokens for rounding errors to average out. So it is fine: a second tile of codes
-	// holds what the first rounded off.
+	// A text of one tile has too few tokens for rounding errors to average out. For it, fine is set, and a second tile
+	// of codes holds what the first rounded off.
 	fine       bool
 	fineScales [2 * tileRows]float32
 	halves     []float32

@@ -22,7 +22,7 @@ cp "$(find debs -type f -path '*bin/busybox')" root
 cat >root/init <<EOF
 #!/busybox sh
 # Go's collector has an AVX-512 path of its own, which corrupts the heap under Bochs 2.7.
-GODEBUG=cpu.avx512bw=off SLUICE_TEST_KERNELS=vnni /test -test.v -test.short -test.skip Pinned
+GODEBUG=cpu.avx512bw=off SLUICE_TEST_KERNELS=vnni /test -test.v -test.skip Pinned
 /busybox sleep 1
 /busybox poweroff -f
 EOF
