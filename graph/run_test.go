@@ -316,3 +316,34 @@ func TestConcurrentRunsKeepTheirOwnCaps(t *testing.T) {
 	}
 	wg.Wait()
 }
+
+func TestStepIsSafeForGoroutinesThatOutliveIt(t *testing.T) {
+	sets, tokens := []graph.Fact{"w", "x", "y", "z"}, 0
+	var set, stray sync.WaitGroup
+	g := compile(t, spec{Edges: chain("a", "b"), Nodes: []node{{Name: "b", Run: count}, {Name: "a", Sets: sets,
+		Run: func(_ context.Context, _ *state, step *graph.Step) error {
+			set.Add(len(sets))
+			for _, f := range sets {
+				stray.Go(func() {
+					step.Set(f, true)
+					step.Token("")
+					set.Done()
+					for range 100 {
+						step.Token("")
+						_, _, _, _ = step.Is(f), step.Path(), step.Failure(), step.Paused()
+					}
+				})
+			}
+			set.Wait()
+			return nil
+		}}}})
+	r, err := g.Run(t.Context(), state{}, graph.Input{Events: func(e graph.Event) {
+		if e.Kind == graph.Token {
+			tokens++
+		}
+	}})
+	heard := tokens
+	if stray.Wait(); err != nil || len(r.Facts) != len(sets) || heard < len(sets) || tokens != heard {
+		t.Errorf("got %+v, %v, and %d tokens that became %d", r, err, heard, tokens)
+	}
+}
