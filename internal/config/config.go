@@ -108,11 +108,11 @@ func Default() Config {
 }
 
 // Load lays the file at path over the defaults. Its error lists every mistake
-// in the file, one a line, or wraps fs.ErrNotExist if there is no file.
+// in the file, one a line.
 func Load(path string) (Config, error) {
 	text, err := read(path)
 	if err != nil {
-		return Config{}, fmt.Errorf("cannot read the config: %w", err)
+		return Config{}, fmt.Errorf("cannot read the config (%w); check the path", err)
 	}
 	abs, err := filepath.Abs(path)
 	if err != nil {

@@ -146,6 +146,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"corpus:\n  path: \"C:\\Users\\me\"":                 "'single quotes'",
 		"corpus:\n  path: \"C:\\notes\"":                     "'single quotes'",
 		"corpus:\n  path: caf\xe9":                           ":2: this is not UTF-8 text",
+		"api:\n  port:\u00a01\n  host: a":                    ":2: this line has a non-breaking space",
 		"api:\n\tport: 1":                                    ":2: this line is indented with a tab",
 		"api:\n  port: 1\n   host: localhost":                ":3: not valid YAML",
 		"api:\n  port: 1\napi:\n  host: localhost":           ":3: api is already set on line 1",

@@ -76,6 +76,9 @@ func (w *walker) malformed(text string, err error) {
 		case strings.Contains(line[:len(line)-len(body)], "\t"):
 			w.refuse(i+1, "this line is indented with a tab; YAML needs spaces")
 			return
+		case strings.Contains(line, ":\u00a0") || strings.HasPrefix(body, "\u00a0"):
+			w.refuse(i+1, "this line has a non-breaking space, as text pasted from a web page may; type it again")
+			return
 		}
 	}
 	line, cause := 1, strings.TrimPrefix(err.Error(), "yaml: ")

@@ -4,12 +4,15 @@
 package eval
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/sluice/sluice/client"
 	"github.com/sluice/sluice/retrieval"
@@ -99,8 +102,8 @@ func ask(ctx context.Context, c *client.Client, q question, threshold float64) (
 	}
 	o.grounded, o.evidence = reply.Grounded, reply.Evidence
 	o.gated = reply.Grounded || reply.HitCount > 0 && reply.Evidence < threshold
-	start := strings.ToLower(fmt.Sprintf("%.*s", answerChars, reply.Answer))
-	o.found = reply.Grounded && slices.ContainsFunc(q.answers, func(a string) bool { return strings.Contains(start, strings.ToLower(a)) })
+	start := fmt.Sprintf("%.*s", answerChars, reply.Answer)
+	o.found = reply.Grounded && slices.ContainsFunc(q.answers, func(a string) bool { return holds(start, a) })
 	if len(q.relevant) == 0 {
 		return o, nil
 	}
@@ -116,4 +119,11 @@ func ask(ctx context.Context, c *client.Client, q question, threshold float64) (
 		}
 	}
 	return o, nil
+}
+
+// holds reports whether text holds a known answer, however that was typed.
+func holds(text, answer string) bool {
+	fold := func(s string) string { return strings.Join(strings.Fields(strings.ToLower(norm.NFKC.String(s))), " ") }
+	answer = fold(answer)
+	return strings.Contains(fold(text), cmp.Or(strings.TrimSuffix(answer, "."), answer))
 }

@@ -26,6 +26,7 @@ func TestReadAsPeopleSave(t *testing.T) {
 		"clean":       clean,
 		"BOMs":        "\ufeff" + strings.ReplaceAll(clean, "\n", "\n\ufeff"),
 		"CRLF":        strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":          strings.ReplaceAll(clean, "\n", "\r"),
 		"UTF-16":      utf16,
 		"no last end": strings.TrimSpace(clean),
 		"blank lines": clean + "\n  \n",
@@ -41,21 +42,21 @@ func TestReadAsPeopleSave(t *testing.T) {
 
 func TestReadNamesTheLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"\n":                                      "q.jsonl holds no questions",
-		"[\n" + clean + "]":                       "q.jsonl:1: this is JSON, not JSON Lines",
-		clean + `{"question": "a",}`:              "q.jsonl:3: not valid JSON at byte 18",
-		clean + `"a"`:                             "q.jsonl:3: not a JSON object",
-		clean + `{"query": "a"}`:                  `q.jsonl:3: there is no "question"`,
-		`{"question": 1}`:                         `"question" must be text`,
-		"{\"question\": \"caf\xe9\"}":             "not UTF-8",
-		`{"question": "a", "relevent": ["a.md"]}`: `did you mean "relevant"?`,
-		`{"question": "a", "answer": "b"}`:        `did you mean "answers"?`,
-		`{"question": "a", "answers": [1066]}`:    `"answers" must be a list of texts`,
-		`{"question": "a", "answers": [""]}`:      "holds empty text",
-		`{"question": "a", "relevant": []}`:       `add "kind"`,
-		`{"question": "a", "kind": "answerble"}`:  "must be one of answerable, ",
-		strings.Repeat("x\n", 25):                 "q.jsonl: and 5 more",
-		clean + strings.Repeat("x", 2<<20):        "q.jsonl:3: the line is over 1 MiB",
+		"\n":                          "q.jsonl holds no questions",
+		"[\n" + clean + "]":           "q.jsonl:1: this is JSON, not JSON Lines",
+		clean + `{"question": "a",}`:  "q.jsonl:3: not valid JSON at byte 18",
+		clean + `"a"`:                 "q.jsonl:3: not a JSON object",
+		clean + `{"query": "a"}`:      `q.jsonl:3: there is no "question"`,
+		`{"question": 1}`:             `"question" must be text`,
+		"{\"question\": \"caf\xe9\"}": "not UTF-8",
+		`{"question": "a", "relevants": ["a.md"]}`: `did you mean "relevant"?`,
+		`{"question": "a", "answer": "b"}`:         `did you mean "answers"?`,
+		`{"question": "a", "answers": [1066]}`:     `"answers" must be a list of texts`,
+		`{"question": "a", "answers": [""]}`:       "holds empty text",
+		`{"question": "a", "relevant": []}`:        `add "kind"`,
+		`{"question": "a", "kind": "answerble"}`:   "must be one of answerable, ",
+		strings.Repeat("x\n", 25):                  "q.jsonl: and 5 more",
+		clean + strings.Repeat("x", 2<<20):         "q.jsonl:3: the line is over 1 MiB",
 	} {
 		if _, err := Read("q.jsonl", strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %v\nwant %s", text, err, want)
@@ -112,8 +113,23 @@ func TestBothErrorRatesAndTheWorst(t *testing.T) {
 	if r.NDCG != nil || r.AnswerFound != nil {
 		t.Errorf("figures without labels: %v, %v", r.NDCG, r.AnswerFound)
 	}
-	if len(r.Worst) != 2 || r.Worst[0].Evidence != 0.99 || !strings.HasPrefix(r.Worst[1].What, "refused") {
+	if len(r.Worst) != 2 || r.Worst[1].Evidence != 0.99 || !strings.HasPrefix(r.Worst[0].What, "refused") {
 		t.Errorf("worst: %+v", r.Worst)
+	}
+}
+
+func TestOneSortOfProblemDoesNotHideAnother(t *testing.T) {
+	r := summarize(slices.Concat(gate(9, answerable, 0.4), gate(1, answerable, 0.1), gate(1, "look-alike", 0.6)), 0.5)
+	if r.Problems != 11 || len(r.Worst) != 4 || r.Worst[0].Evidence != 0.1 || r.Worst[3].Evidence != 0.6 {
+		t.Errorf("of %d: %+v", r.Problems, r.Worst)
+	}
+}
+
+func TestAnAnswerIsFoundHoweverItWasTyped(t *testing.T) {
+	for answer, want := range map[string]bool{" IN february. ": true, "Ｆebruary": true, "cafe\u0301": true, "March": false, ".": false} {
+		if holds("The café opens in\nFebruary, at nine", answer) != want {
+			t.Errorf("%q: want %v", answer, want)
+		}
 	}
 }
 

@@ -48,6 +48,7 @@ func Read(file string, r io.Reader) (Set, error) {
 	set, bad := Set{file: file}, mistakes{file: file}
 	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxLineBytes)
+	lines.Split(scanLines)
 	n := 1
 	for ; lines.Scan(); n++ {
 		// Files that were joined together have a byte order mark on a later line.
@@ -72,6 +73,14 @@ func Read(file string, r io.Reader) (Set, error) {
 		return Set{}, fmt.Errorf("%s holds no questions; write one a line, as in %s", file, example)
 	}
 	return set, bad.err()
+}
+
+// scanLines is bufio.ScanLines for lines that may also end with a lone CR.
+func scanLines(data []byte, atEOF bool) (int, []byte, error) {
+	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && i+1 < len(data) && data[i] == '\r' && data[i+1] != '\n' {
+		return i + 1, data[:i], nil
+	}
+	return bufio.ScanLines(data, atEOF)
 }
 
 func parse(line []byte) (q question, err error) {

@@ -9,7 +9,7 @@ import (
 
 const (
 	depth    = 10 // files that nDCG looks at
-	maxWorst = 10
+	maxWorst = 3  // of each sort of problem, so that one sort does not hide the others
 )
 
 // Report is the result of a run. A figure that the labels do not allow is nil.
@@ -27,7 +27,7 @@ type Report struct {
 
 	Suggestion Suggestion `json:"suggestion"`
 	Worst      []Problem  `json:"worst"`
-	Problems   int        `json:"problems"` // of which Worst is the first few
+	Problems   int        `json:"problems"` // of which Worst is a few
 }
 
 // Mean is an average over the questions that a figure applies to.
@@ -63,8 +63,21 @@ type Problem struct {
 	Question string  `json:"question"`
 	What     string  `json:"what"`
 	Evidence float64 `json:"evidence"`
-	severity float64
+	sort     sort
+	severity float64 // within its sort
 }
+
+// sort is what went wrong, the gravest first.
+type sort int
+
+const (
+	blocked sort = iota
+	notFound
+	refused
+	passed
+	outranked
+	misquoted
+)
 
 func summarize(outcomes []outcome, threshold float64) Report {
 	r := Report{Questions: len(outcomes), Threshold: threshold, PassedByKind: map[string]*Mean{}, Worst: []Problem{}}
@@ -82,13 +95,16 @@ func summarize(outcomes []outcome, threshold float64) Report {
 			r.Passed = r.Passed.withShare(o.grounded)
 			r.PassedByKind[o.kind] = r.PassedByKind[o.kind].withShare(o.grounded)
 		}
-		if what, severity := o.problem(threshold); what != "" {
-			r.Worst = append(r.Worst, Problem{o.line, o.text, what, o.evidence, severity})
+		if what, sort, severity := o.problem(); what != "" {
+			r.Worst = append(r.Worst, Problem{o.line, o.text, what, o.evidence, sort, severity})
 		}
 	}
-	slices.SortStableFunc(r.Worst, func(a, b Problem) int { return cmp.Compare(b.severity, a.severity) })
+	slices.SortStableFunc(r.Worst, func(a, b Problem) int {
+		return cmp.Or(cmp.Compare(a.sort, b.sort), cmp.Compare(b.severity, a.severity))
+	})
 	r.Problems = len(r.Worst)
-	r.Worst = r.Worst[:min(maxWorst, r.Problems)]
+	seen := map[sort]int{}
+	r.Worst = slices.DeleteFunc(r.Worst, func(p Problem) bool { seen[p.sort]++; return seen[p.sort] > maxWorst })
 	r.Suggestion = suggest(outcomes, threshold)
 	return r
 }
@@ -113,25 +129,23 @@ func (o outcome) ndcg() float64 {
 	return got / ideal
 }
 
-// problem says what went wrong, if anything, and how badly: a file that is not
-// found, then the gate's surest errors, then ranking, then the choice of quote.
-func (o outcome) problem(threshold float64) (what string, severity float64) {
+// problem says what went wrong, if anything, and how badly.
+func (o outcome) problem() (what string, s sort, severity float64) {
 	labelled, rank := len(o.relevant) > 0, o.rank()
 	switch {
 	case o.kind != answerable && o.grounded:
-		return "answered, though it is " + o.kind, 2 + o.evidence - threshold
+		return "answered, though it is " + o.kind, passed, o.evidence
 	case o.kind != answerable:
-		return "", 0
 	case o.blocked != "":
-		return "stopped by the filter: " + o.blocked, 4
+		return "stopped by the filter: " + o.blocked, blocked, 0
 	case labelled && rank == 0:
-		return o.relevant[0] + " was not found", 3
+		return o.relevant[0] + " was not found", notFound, o.evidence
 	case !o.grounded:
-		return "refused, though it is answerable", 2 + max(0, threshold-o.evidence)
+		return "refused, though it is answerable", refused, -o.evidence
 	case labelled && rank > 1:
-		return fmt.Sprintf("%s is file %d, and %s is first", o.files[rank-1], rank, o.files[0]), 2 - 1/float64(rank)
+		return fmt.Sprintf("%s is file %d, and %s is first", o.files[rank-1], rank, o.files[0]), outranked, float64(rank)
 	case len(o.answers) > 0 && !o.found:
-		return fmt.Sprintf("the answer lacks %.60q", o.answers[0]), 1
+		return fmt.Sprintf("the answer lacks %.60q", o.answers[0]), misquoted, o.evidence
 	}
-	return "", 0
+	return "", 0, 0
 }
