@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -60,11 +61,14 @@ func (a *app) run(cmd *cobra.Command, do func(ctx context.Context) error) (err e
 		return err
 	}
 	err = do(cmd.Context())
+	if failed := a.out.failed.Load(); failed != nil {
+		return fmt.Errorf("the output is incomplete: %w", *failed)
+	}
 	if err == nil && cmd.Name() != "serve" { // a server does this when it starts
 		return a.remember()
 	}
 	if refusal, ok := errors.AsType[*client.Error](err); ok && a.json {
-		return errors.Join(err, a.printBody(refusal.Body))
+		a.printBody(refusal.Body)
 	}
 	return err
 }
@@ -122,8 +126,8 @@ func (a *app) loadConfig(file string) (err error) {
 }
 
 // printBody prints JSON that is safe on a terminal, and means the same.
-func (a *app) printBody(body []byte) error {
-	var b bytes.Buffer
+func (a *app) printBody(body []byte) {
+	var b strings.Builder
 	for _, r := range string(bytes.TrimSpace(body)) {
 		if r > '~' && obeyed(r) { // JSON escapes the lower ones itself
 			fmt.Fprintf(&b, `\u%04x`, r)
@@ -131,7 +135,5 @@ func (a *app) printBody(body []byte) error {
 			b.WriteRune(r)
 		}
 	}
-	b.WriteByte('\n')
-	_, err := b.WriteTo(a.out.file)
-	return err
+	a.out.println(b.String())
 }

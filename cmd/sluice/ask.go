@@ -50,7 +50,8 @@ func (a *app) ask(ctx context.Context, request client.QueryRequest) error {
 	}
 	defer a.errs.mentionFaults(status)
 	if a.json {
-		return a.printBody(reply.Body)
+		a.printBody(reply.Body)
+		return nil
 	}
 	if reply.Grounded {
 		a.out.answer(reply)
@@ -62,8 +63,10 @@ func (a *app) ask(ctx context.Context, request client.QueryRequest) error {
 }
 
 func (s *screen) answer(reply *client.QueryResponse) {
+	// A marker that has a line to itself follows code, which must stay fit to copy.
+	code := regexp.MustCompile(`(?m)^\[\d+\]$`).MatchString(reply.Answer)
 	marker := regexp.MustCompile(`^\[\d+\]$`)
-	s.paragraph("", reply.Answer, func(word string) style {
+	s.lines("", reply.Answer, !code, func(word string) style {
 		if marker.MatchString(word) {
 			return cyan
 		}

@@ -100,9 +100,7 @@ func (a *app) eval(ctx context.Context, set eval.Set, limits []limit) error {
 		if err != nil {
 			return err
 		}
-		if err := a.printBody(body); err != nil {
-			return err
-		}
+		a.printBody(body)
 	} else {
 		a.out.report(report, a.configFile)
 	}

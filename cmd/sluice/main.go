@@ -67,7 +67,11 @@ It says so when the folder has no answer. Your text stays on this machine.`,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+		cause, _, _ := strings.Cut(err.Error(), ": strconv.") // the rest names Go's parser
+		if strings.HasPrefix(cause, "unknown") {
+			return fmt.Errorf("%s; see `%s --help`, or put -- before text that starts with a dash", cause, cmd.CommandPath())
+		}
+		return fmt.Errorf("%s; see `%s --help`", cause, cmd.CommandPath())
 	})
 	root.PersistentFlags().String("config", "", "read settings from `FILE`, in place of the home's config.yaml")
 	for _, command := range commands {

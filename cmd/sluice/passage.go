@@ -9,7 +9,7 @@ import (
 
 	"github.com/sluice/sluice/client"
 	"github.com/sluice/sluice/retrieval/markdown"
-	"github.com/sluice/sluice/retrieval/terms"
+	"github.com/sluice/sluice/internal/terms"
 )
 
 const excerptColumns = 260
@@ -49,7 +49,7 @@ func (s *screen) passages(chunks []client.Chunk, question string, full bool) {
 		if full {
 			text = strings.TrimSpace(c.Context + "\n" + c.Text)
 		}
-		s.paragraph("    ", text, asked.style)
+		s.lines("    ", text, !full, asked.style)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/term"
 )
@@ -30,6 +31,7 @@ type screen struct {
 	file    *os.File
 	columns int // zero unless it is a terminal
 	colour  bool
+	failed  atomic.Pointer[error] // set once a line could not be written
 }
 
 func newScreen(f *os.File) *screen {
@@ -43,7 +45,11 @@ func newScreen(f *os.File) *screen {
 	return s
 }
 
-func (s *screen) println(parts ...string) { fmt.Fprintln(s.file, strings.Join(parts, "")) }
+func (s *screen) println(parts ...string) {
+	if _, err := fmt.Fprintln(s.file, strings.Join(parts, "")); err != nil {
+		s.failed.Store(&err)
+	}
+}
 
 // paint returns text as one line in a style.
 func (s *screen) paint(st style, text string) string { return s.styled(st, oneLine(text)) }
@@ -58,16 +64,24 @@ func (s *screen) styled(st style, safe string) string {
 // paragraph prints text after indent, wrapped if this is a terminal, with each
 // word in the style that pick gives it.
 func (s *screen) paragraph(indent, text string, pick func(word string) style) {
+	s.lines(indent, text, true, pick)
+}
+
+func (s *screen) lines(indent, text string, wrapped bool, pick func(word string) style) {
 	room := 0
-	if s.columns > 0 {
+	if wrapped && s.columns > 0 {
 		room = max(20, min(s.columns, maxColumns)-columns(indent)-1)
 	}
 	for _, line := range wrap(printable(text), room) {
-		words := strings.Split(line, " ")
-		for i, word := range words {
-			words[i] = s.styled(pick(word), word)
+		var runs []string // of words in one style
+		for words := strings.Split(line, " "); len(words) > 0; {
+			st, n := pick(words[0]), 1
+			for n < len(words) && pick(words[n]) == st {
+				n++
+			}
+			runs, words = append(runs, s.styled(st, strings.Join(words[:n], " "))), words[n:]
 		}
-		s.println(strings.TrimRight(indent+strings.Join(words, " "), " "))
+		s.println(strings.TrimRight(indent+strings.Join(runs, " "), " "))
 		indent = strings.Repeat(" ", columns(indent))
 	}
 }

@@ -49,7 +49,8 @@ func (a *app) search(ctx context.Context, request client.SearchRequest, full boo
 	}
 	defer a.errs.mentionFaults(status)
 	if a.json {
-		return a.printBody(reply.Body)
+		a.printBody(reply.Body)
+		return nil
 	}
 	if len(reply.Chunks) == 0 {
 		a.out.println("No passage matches.")

@@ -52,6 +52,7 @@ func TestIndexResumes(t *testing.T) {
 		if !eventually(func() bool { m.decode(&seen, "status", "--corpus", "notes"); return seen.ChunksDone > kept }) {
 			t.Fatalf("no progress past %d passages", kept)
 		}
+		m.start("ask", "When is the apple tree pruned?").ends(0, "February", "Note: ") // it does not wait
 		m.must(p.cmd.Process.Signal(signal))
 		p.ends(status)
 

@@ -79,7 +79,8 @@ func (a *app) printStatus(ctx context.Context, seen retrieval.Status) error {
 			return err
 		}
 		if reply.Phase != string(retrieval.Reading) && (!seen.Ready || reply.State != string(retrieval.Running)) {
-			return a.printBody(reply.Body)
+			a.printBody(reply.Body)
+			return nil
 		}
 	}
 }

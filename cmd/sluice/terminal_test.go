@@ -42,6 +42,11 @@ func TestATerminalGetsColourAndShortLines(t *testing.T) {
 			t.Errorf("too long: %q", line)
 		}
 	}
+	const command = "kilnctl fire --cone 6 --hold 20m --ramp slow --vent open --log firing.txt"
+	m.write("notes/kiln.md", "# Firing the kiln\n\n```\nkilnctl check\n"+command+"\n```\n")
+	if shown := m.onTerminal("ask", "kilnctl fire"); !strings.Contains(shown, command+"\n") {
+		t.Errorf("code was wrapped: %q", shown)
+	}
 	m.env = append(m.env, "NO_COLOR=1")
 	if shown := m.onTerminal(ask...); regexp.MustCompile(`\x1b\[\d+m`).MatchString(shown) {
 		t.Errorf("colour despite NO_COLOR: %q", shown)

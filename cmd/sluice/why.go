@@ -53,7 +53,8 @@ func (a *app) why(ctx context.Context, request client.WhyRequest) error {
 	}
 	defer a.errs.mentionFaults(status)
 	if a.json {
-		return a.printBody(reply.Body)
+		a.printBody(reply.Body)
+		return nil
 	}
 	a.out.explanation(reply, request.Query)
 	return nil
