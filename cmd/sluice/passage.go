@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/sluice/sluice/client"
-	"github.com/sluice/sluice/retrieval/markdown"
 	"github.com/sluice/sluice/internal/terms"
+	"github.com/sluice/sluice/retrieval/markdown"
 )
 
 const excerptColumns = 260
