@@ -3,7 +3,7 @@
 //
 // It holds only types, so that callers need not link an index or a model.
 // The sub-packages do the work: folder lists and watches files, markdown and
-// convert cut them into passages, terms and index make those searchable, rank
+// convert cut them into passages, index makes those searchable, rank
 // orders and judges them, corpus keeps it all current, and share lets several
 // processes use one corpus.
 package retrieval

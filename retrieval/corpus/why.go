@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/internal/terms"
 	"github.com/sluice/sluice/retrieval"
 	"github.com/sluice/sluice/retrieval/folder"
 	"github.com/sluice/sluice/retrieval/index"
 	"github.com/sluice/sluice/retrieval/rank"
-	"github.com/sluice/sluice/retrieval/terms"
 )
 
 // Why implements retrieval.Corpus.

@@ -7,8 +7,8 @@ import (
 
 	bleve "github.com/blevesearch/bleve_index_api"
 
+	"github.com/sluice/sluice/internal/terms"
 	"github.com/sluice/sluice/retrieval/markdown"
-	"github.com/sluice/sluice/retrieval/terms"
 )
 
 // Document is a file that is ready to be stored. Making one is the costly part

@@ -6,9 +6,9 @@ import (
 
 	"github.com/golang/snappy"
 
+	"github.com/sluice/sluice/internal/terms"
 	"github.com/sluice/sluice/retrieval/folder"
 	"github.com/sluice/sluice/retrieval/markdown"
-	"github.com/sluice/sluice/retrieval/terms"
 )
 
 func encodeStamp(s folder.Stamp) []byte {

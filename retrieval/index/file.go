@@ -9,9 +9,9 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/sluice/sluice/internal/terms"
 	"github.com/sluice/sluice/retrieval/folder"
 	"github.com/sluice/sluice/retrieval/markdown"
-	"github.com/sluice/sluice/retrieval/terms"
 )
 
 // File is what the index knows of one file. It never changes once it is stored.

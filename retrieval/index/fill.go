@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice/sluice/internal/encoder"
-	"github.com/sluice/sluice/retrieval/terms"
+	"github.com/sluice/sluice/internal/terms"
 )
 
 // Embed turns a passage into a vector. It is called from several goroutines.

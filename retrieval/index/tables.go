@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/sluice/sluice/retrieval/terms"
+	"github.com/sluice/sluice/internal/terms"
 )
 
 // Slot is a passage's place in memory. It holds for one View.

@@ -4,7 +4,7 @@ import (
 	"sync"
 
 	"github.com/sluice/sluice/internal/encoder"
-	"github.com/sluice/sluice/retrieval/terms"
+	"github.com/sluice/sluice/internal/terms"
 )
 
 // vectors holds one vector for each slot, in blocks so that growing copies nothing.

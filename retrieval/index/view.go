@@ -7,7 +7,7 @@ import (
 	"github.com/blevesearch/bleve/v2/index/scorch"
 	segment "github.com/blevesearch/scorch_segment_api/v2"
 
-	"github.com/sluice/sluice/retrieval/terms"
+	"github.com/sluice/sluice/internal/terms"
 )
 
 // ErrChanged means that a passage was removed after the View was taken.

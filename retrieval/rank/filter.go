@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/internal/terms"
 	"github.com/sluice/sluice/retrieval"
 	"github.com/sluice/sluice/retrieval/index"
-	"github.com/sluice/sluice/retrieval/terms"
 )
 
 // filter decides which passages the search may return.

@@ -71,6 +71,6 @@ func (r *search) judge(sentences []*sentence) float64 {
 	for _, s := range sentences {
 		ss = append(ss, map[string]any{"place": s.place, "n": s.number, "cov": s.coverage, "logit": s.logit, "score": s.score, "plain": s.Plain, "kind": s.Kind, "tog": q.together(r.read(s.hit).sentences[s.number])})
 	}
-	Dump(map[string]any{"q": r.query.Text, "hist": len(r.query.History), "focus": q.focus, "lean": q.lean, "N": r.size.Passages, "words": ws, "hits": hs, "sents": ss, "notices": r.notices})
+	Dump(map[string]any{"q": r.query.Text, "hist": len(r.query.History), "focus": q.spelledOut, "kw": q.keywords(), "lean": q.lean, "N": r.size.Passages, "words": ws, "hits": hs, "sents": ss, "notices": r.notices})
 	return 1
 }

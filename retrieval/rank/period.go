@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice/sluice/internal/terms"
 	"github.com/sluice/sluice/retrieval"
 	"github.com/sluice/sluice/retrieval/index"
-	"github.com/sluice/sluice/retrieval/terms"
 )
 
 // period is a span of days that a question names, such as "last week".
@@ -35,10 +35,7 @@ var (
 	numbers = []string{"zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"}
 
 	// In a question about a period, these say that notes are wanted, not what about.
-	noteTaking = map[string]bool{
-		"write": true, "wrote": true, "written": true, "note": true, "notes": true, "noted": true, "journal": true,
-		"happen": true, "happened": true, "show": true, "list": true, "anything": true, "edited": true, "changed": true, "work": true, "worked": true,
-	}
+	noteTaking = wordSet(`write wrote written note notes noted journal happen happened show list edited changed work worked`)
 )
 
 // findPeriod returns nil if text names no period.
@@ -168,10 +165,7 @@ func (p *period) String() string {
 func (r *search) answerWithinPeriod(ctx context.Context) error {
 	p, files := r.question.period, r.View.Files()
 	within, undated := make([]bool, r.size.Slots), make([]bool, r.size.Slots)
-	names, err := r.periodWords()
-	if err != nil {
-		return err
-	}
+	names := r.question.periodWords()
 	naming := r.holdingAll(names)
 	var inPeriod []index.Posting
 	leftOut, anyUndated := false, false
@@ -222,17 +216,13 @@ func (r *search) answerFromPeriod(ctx context.Context, within []bool, names []*w
 }
 
 // periodWords returns the words of the question that name the period.
-func (r *search) periodWords() (names []*word, err error) {
-	for _, t := range terms.Split(nil, r.question.period.words) {
-		w, err := r.findWord(t.Text)
-		if err != nil {
-			return nil, err
-		}
-		if w.weight > 0 {
+func (q *question) periodWords() (names []*word) {
+	for _, t := range terms.Split(nil, q.period.words) {
+		if w := q.find(t.Text); w != nil {
 			names = append(names, w)
 		}
 	}
-	return names, nil
+	return names
 }
 
 // listNotes answers a question that names only a period with the start of its newest notes.

@@ -5,121 +5,111 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/retrieval"
-	"github.com/sluice/sluice/retrieval/terms"
+	"github.com/sluice/sluice/internal/terms"
 )
 
 // question is a message taken apart. Its focus is what it asks. Its background
-// is what was said before that, in the same message or in earlier turns.
+// is what else was said, in the same message or in earlier turns.
 type question struct {
-	text       string // the whole message
+	text     string // the whole message
+	language terms.Language
+	phrases  []string // in quotation marks
+	exact    bool     // some passage has the phrases
+	tags     []string
+	period   *period
+
 	focus      string
 	background string
 	lean       float64 // how far the focus depends on the background, from 0 to 1
-	language   terms.Language
-
-	words   []*word  // each once, those of the focus first
-	order   []*word  // the focus's words that carry a topic, as they stand
-	phrases []string // in quotation marks
-	exact   bool     // some passage has the phrases
-	tags    []string
-	period  *period
+	words      []*word // each once, those of the focus first
+	order      []use   // the focus's words that carry a topic, as they stand
+	spelledOut string  // the focus, made to stand alone
 }
 
-func (r *search) readQuestion() error {
+// use is a word at its place in the focus.
+type use struct {
+	*word
+	start, end int
+}
+
+func (r *search) readMessage() error {
 	q := &question{text: strings.TrimSpace(terms.Normal(r.query.Text))}
 	r.question = q
 	q.language = terms.Count(terms.Split(nil, q.text)).Among(r.size.Languages)
 	q.phrases = quoted(q.text)
 	q.period = findPeriod(q.text, r.Now)
-	if err := r.correctSpelling(); err != nil {
+	return r.correctSpelling()
+}
+
+// History counts for little when the focus stands alone, and for more as it leans.
+type byLean struct{ alone, leaning float64 }
+
+func (b byLean) at(lean float64) float64 { return b.alone + (b.leaning-b.alone)*lean }
+
+var (
+	lastTurnWeight  = byLean{0.3, 0.7}  // of each word; it halves for each turn before that
+	historyMass     = byLean{0.4, 1}    // of all those words, at most, beside the focus's
+	backgroundShare = byLean{0.15, 0.4} // of the question's vector
+)
+
+const (
+	turnsRead     = 3
+	turnsEmbedded = 2
+	asideWeight   = 0.3 // the least, for the rest of the message itself
+)
+
+// setFocus chooses the words of the search. The aside is the rest of the message.
+func (r *search) setFocus(focus, aside string) error {
+	q := r.question
+	q.focus, q.background, q.words, q.order = focus, aside, nil, nil
+	tokens := q.topical(focus)
+	if len(tokens) == 0 && q.period == nil && len(r.query.History) == 0 {
+		tokens = terms.Split(nil, focus) // "The Who", "hello"
+	}
+	if err := r.addWords(tokens, 1, true); err != nil {
+		return err
+	}
+	q.lean = q.leaning()
+	own := mass(q.words)
+	if err := r.addWords(q.topical(aside), max(asideWeight, q.lean), false); err != nil {
 		return err
 	}
 
-	var preamble string
-	q.focus, preamble = splitMessage(q.text)
-	if err := r.addWords(q.focus, 1, true); err != nil {
-		return err
-	}
-	q.lean = r.leaning()
-
-	// The rest of a message is about its question. An earlier turn may not be.
-	if err := r.addWords(preamble, max(k("pre", 0.3), q.lean), false); err != nil {
-		return err
-	}
-	q.background = preamble
-	weight := k("hlo", 0.3) + (k("hhi", 0.7)-k("hlo", 0.3))*q.lean
-	own := len(q.words)
-	for i, turn := range earlierQuestions(r.query.History) {
-		if err := r.addWords(turn, weight, false); err != nil {
+	message, weight, turns := len(q.words), lastTurnWeight.at(q.lean), 0
+	for _, turn := range slices.Backward(r.query.History) {
+		if turn.Role != "user" || turns == turnsRead {
+			continue
+		}
+		asked, _ := q.splitMessage(terms.Normal(turn.Content))
+		if err := r.addWords(q.topical(asked), weight, false); err != nil {
 			return err
 		}
-		weight *= k("decay", 0.5)
-		if i < int(k("hturns", 2)) {
-			q.background = strings.TrimSpace(turn + " " + q.background)
+		if weight, turns = weight/2, turns+1; turns <= turnsEmbedded {
+			q.background = strings.TrimSpace(asked + " " + q.background)
 		}
 	}
-	most := (k("rlo", 0.4) + (k("rhi", 1)-k("rlo", 0.4))*q.lean) * max(mass(q.words[:own]), k("minmass", 4))
-	if m := mass(q.words[own:]); m > most {
-		for _, w := range q.words[own:] {
-			w.weight *= most / m
+	// However much was said before, it cannot outweigh a new question.
+	const least = 4
+	if most, have := historyMass.at(q.lean)*max(own, least), mass(q.words[message:]); have > most {
+		for _, w := range q.words[message:] {
+			w.weight *= most / have
 		}
 	}
 	return nil
 }
 
-// earlierQuestions returns the user's last turns, newest first.
-func earlierQuestions(history []retrieval.Turn) (turns []string) {
-	for _, turn := range slices.Backward(history) {
-		if turn.Role == "user" && len(turns) < int(k("turns", 3)) {
-			focus, _ := splitMessage(terms.Normal(turn.Content))
-			turns = append(turns, focus)
-		}
-	}
-	return turns
-}
-
-var (
-	sentenceEnd = regexp.MustCompile(`(?:[\p{Ll}\d)]{2}\.|[!?]|\.\.\.)["”')]*\s+|[。!?\n]\s*`)
-	asking      = regexp.MustCompile(`(?i)[?؟]["”')\s]*$|^\W*(what|when|where|which|who|why|how)\b|\b(wonder(ing)?|(to|you) know|tell me|remind me|explain|question is)\b`)
-)
-
-// splitMessage finds the sentences that ask, in a message that also tells a story.
-func splitMessage(text string) (focus, rest string) {
-	const short = 20 // words that need no taking apart
-	if len(strings.Fields(text)) <= short && len(text) < 10*short {
-		return text, ""
-	}
-	var asks, tells []string
-	start := 0
-	for _, end := range append(sentenceEnd.FindAllStringIndex(text, -1), []int{0, len(text)}) {
-		if sentence := strings.TrimSpace(text[start:end[1]]); asking.MatchString(sentence) {
-			asks = append(asks, sentence)
-		} else if sentence != "" {
-			tells = append(tells, sentence)
-		}
-		start = end[1]
-	}
-	if len(asks) == 0 {
-		return text, ""
-	}
-	return strings.Join(asks, " "), strings.Join(tells, " ")
-}
-
-var pointsBack = regexp.MustCompile(`(?i)\b(it|its|they|them|their|he|him|his|she|her|this|that|these|those|ones?|same|else|other|another|also|too|more|instead|meant?)\b|^\W*(and|but|so|or|then|(what|how) about)\b`)
-
 // leaning guesses how much the focus needs its background: more when it points
-// back with a pronoun, and less the more it says by itself.
-func (r *search) leaning() float64 {
+// back, as with a pronoun, and less the more it says by itself.
+func (q *question) leaning() float64 {
+	enough := 8.0 // the rarity of about two ordinary words
+	if pronoun.MatchString(q.focus) || pointer.MatchString(q.focus) {
+		enough *= 4
+	}
 	said := 0.0
-	for _, w := range r.question.order {
-		said += w.rarity
+	for _, u := range q.order {
+		said += u.rarity
 	}
-	enough := k("enough", 8)
-	if pointsBack.MatchString(r.question.focus) {
-		enough = k("pron", 32)
-	}
-	return min(1, max(0, k("slope", 1.5)*(1-said/enough)))
+	return min(1, max(0, 1.5*(1-said/enough)))
 }
 
 func mass(words []*word) (sum float64) {

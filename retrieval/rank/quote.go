@@ -41,7 +41,7 @@ func (r *search) weighSentences(ctx context.Context) ([]*sentence, error) {
 	}
 	byScore := func(a, b *sentence) int { return cmp.Compare(b.score, a.score) }
 	slices.SortStableFunc(all, byScore)
-	all = all[:min(len(all), int(k("qdepth", 8)))]
+	all = all[:min(len(all), int(k("qdepth", 6)))]
 
 	err := onEveryCore(ctx, all, func(s *sentence) (err error) {
 		if s.logit = s.hit.logit; s.hit.reranked && len(s.hit.Sentences) > 1 {
@@ -49,7 +49,7 @@ func (r *search) weighSentences(ctx context.Context) ([]*sentence, error) {
 			if k("qtitle", 0) > 0 {
 				text = r.titled(s.hit, text)
 			}
-			s.logit, err = r.Models.Reranker.Score(q.asked(), text)
+			s.logit, err = r.Models.Reranker.Score(q.spelledOut, text)
 		}
 		s.score += k("qlogit", 0.1) * s.logit
 		return err
@@ -62,7 +62,7 @@ func (r *search) weighSentences(ctx context.Context) ([]*sentence, error) {
 func (r *search) quote(sentences []*sentence) (quotes []retrieval.Quote) {
 	length := 0
 	for _, s := range sentences {
-		if len(quotes) == int(k("qmost", 3)) || length > int(k("qlen", 300)) || s.score < sentences[0].score-k("qgap", 1) {
+		if len(quotes) == int(k("qmost", 3)) || length > int(k("qlen", 300)) || s.score < sentences[0].score-k("qgap", 0.75) {
 			break
 		}
 		q := quoteFrom(s.hit, s.place, s.number)

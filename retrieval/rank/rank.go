@@ -74,15 +74,25 @@ func (s *Searcher) run(ctx context.Context, q retrieval.Query) (*search, error) 
 	return r, nil
 }
 
-func (r *search) steps(ctx context.Context) error {
-	if err := r.readQuestion(); err != nil {
+func (r *search) steps(ctx context.Context) (err error) {
+	if err := r.readMessage(); err != nil {
 		return err
 	}
 	if err := r.filter(); err != nil {
 		return err
 	}
-	if err := r.score(); err != nil {
+	focus, aside := r.question.splitMessage(r.question.text)
+	if err := r.score(focus, aside); err != nil {
 		return err
+	}
+	if r.question.rambles() {
+		if r.hits, err = r.gather(); err != nil {
+			return err
+		}
+		focus, rest := r.narrow()
+		if err := r.score(focus, strings.TrimSpace(aside+" "+rest)); err != nil {
+			return err
+		}
 	}
 	if err := r.requirePhrases(); err != nil {
 		return err
@@ -100,6 +110,7 @@ func (r *search) answer(ctx context.Context) (err error) {
 		return err
 	}
 	r.readClosely()
+	r.spellOut()
 	if err := r.rerank(ctx); err != nil {
 		return err
 	}

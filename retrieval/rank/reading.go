@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sluice/sluice/internal/terms"
 	"github.com/sluice/sluice/retrieval/index"
-	"github.com/sluice/sluice/retrieval/terms"
 )
 
 // reading is where the question's words stand in a passage.
@@ -61,7 +61,7 @@ func (r *search) read(h *hit) *reading {
 func (q *question) together(texts ...[]match) float64 {
 	var got, all float64
 	for i := 1; i < len(q.order); i++ {
-		first, second := q.order[i-1], q.order[i]
+		first, second := q.order[i-1].word, q.order[i].word
 		if first == second {
 			continue
 		}
@@ -111,14 +111,6 @@ func (r *search) canRerank(h *hit) bool {
 		r.question.language == terms.English && r.View.Language(h.slot) == terms.English
 }
 
-// asked returns the question as the reranker reads it.
-func (q *question) asked() string {
-	if q.background != "" && q.lean >= k("join", 0.5) {
-		return q.focus + " " + q.background
-	}
-	return q.focus
-}
-
 // titled puts in front of text what a reader would know from the passage's surroundings.
 func (r *search) titled(h *hit, text string) string {
 	var parts []string
@@ -146,7 +138,7 @@ func (r *search) rerank(ctx context.Context) error {
 	}
 	err := onEveryCore(ctx, head, func(h *hit) (err error) {
 		if h.reranked = r.canRerank(h); h.reranked {
-			h.logit, err = r.Models.Reranker.Score(r.question.asked(), r.titled(h, index.Body(h.Passage)))
+			h.logit, err = r.Models.Reranker.Score(r.question.spelledOut, r.titled(h, index.Body(h.Passage)))
 		}
 		return err
 	})

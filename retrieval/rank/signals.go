@@ -5,9 +5,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sluice/sluice/internal/terms"
 	"github.com/sluice/sluice/retrieval"
 	"github.com/sluice/sluice/retrieval/index"
-	"github.com/sluice/sluice/retrieval/terms"
 )
 
 // signals scores every passage and file of the index.
@@ -39,7 +39,15 @@ func newSignals(slots, files int) *signals {
 
 func (s *signals) release() { signalPool.Put(s) }
 
-func (r *search) score() error {
+// score sets the signals for a focus.
+func (r *search) score(focus, aside string) error {
+	if err := r.setFocus(focus, aside); err != nil {
+		return err
+	}
+	clear(r.cosine)
+	clear(r.passage)
+	clear(r.file)
+	clear(r.scratch)
 	r.scoreKeywords()
 	r.cosineRanks = sync.OnceValue(func() ranks { return r.ranksIn(r.cosine) })
 	r.keywordRanks = sync.OnceValue(func() ranks { return r.ranksIn(r.passage) })
@@ -97,10 +105,7 @@ func (r *search) addCosines(model Embedder, english bool) error {
 	q := r.question
 	share := 0.0 // of the background
 	if q.background != "" {
-		share = k("dlo", 0.15) + (k("dhi", 0.4)-k("dlo", 0.15))*q.lean
-		if q.focus != q.text {
-			share = max(share, k("dpre", 0.3))
-		}
+		share = backgroundShare.at(q.lean)
 	}
 	for _, part := range []struct {
 		text  string

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/internal/terms"
 	"github.com/sluice/sluice/retrieval/index"
-	"github.com/sluice/sluice/retrieval/terms"
 )
 
 // correctSpelling replaces each word that is in no passage and in no English
@@ -16,7 +16,7 @@ import (
 // in some passage with the rest of the question, and the user is told.
 func (r *search) correctSpelling() error {
 	q := r.question
-	tokens := r.topical(q.text, false)
+	tokens := q.topical(q.text)
 	var known []*word
 	var suspects []terms.Token
 	for _, t := range tokens[:min(len(tokens), maxWords)] {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice/sluice/internal/terms"
 	"github.com/sluice/sluice/retrieval"
 	"github.com/sluice/sluice/retrieval/index"
-	"github.com/sluice/sluice/retrieval/terms"
 )
 
 // Why runs q, and says where f, which has passages and is current, stands in it.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/sluice/sluice/internal/terms"
 	"github.com/sluice/sluice/retrieval/index"
-	"github.com/sluice/sluice/retrieval/terms"
 )
 
 // word is a token of the question, with the passages that have it in any form.
@@ -28,10 +28,9 @@ func (w *word) in(s index.Slot) bool         { return w.holders[s] }
 // maxWords bounds the work for a pasted page.
 const maxWords = 128
 
-// addWords adds the words of text that carry a topic.
-func (r *search) addWords(text string, weight float64, own bool) error {
+// addWords adds the tokens that the question does not have yet.
+func (r *search) addWords(tokens []terms.Token, weight float64, own bool) error {
 	q := r.question
-	tokens := r.topical(text, own)
 	var whole *word // of the parts that follow
 	for _, t := range tokens {
 		if len(q.words) >= maxWords {
@@ -41,23 +40,24 @@ func (r *search) addWords(text string, weight float64, own bool) error {
 		if t.Kind == terms.Part && (whole == nil || len(whole.postings) > 0) {
 			continue
 		}
-		w, err := r.findWord(t.Text)
-		if err != nil {
-			return err
-		}
-		if t.Kind == terms.Word {
-			whole = w
-		}
-		if w.weight == 0 {
-			// A pair of characters that no passage has most likely spans two words.
-			if t.Kind != terms.Word && len(w.postings) == 0 && !isIdentifier(t.Text) {
+		w := q.find(t.Text)
+		if w == nil {
+			found, err := r.lookUp(t.Text)
+			if err != nil {
+				return err
+			}
+			// A joined form that no passage has is only one way to write its words.
+			if t.Kind != terms.Word && len(found.postings) == 0 && !isIdentifier(t.Text) {
 				continue
 			}
+			w = new(*found)
 			w.kind, w.own, w.weight = t.Kind, own, weight*share(t)
 			q.words = append(q.words, w)
 		}
-		if own && t.Kind == terms.Word {
-			q.order = append(q.order, w)
+		if t.Kind == terms.Word {
+			if whole = w; own {
+				q.order = append(q.order, use{w, t.Start, t.Start + len(t.Written)})
+			}
 		}
 	}
 	return nil
@@ -65,7 +65,9 @@ func (r *search) addWords(text string, weight float64, own bool) error {
 
 // share keeps text that gives several tokens from counting several times.
 func share(t terms.Token) float64 {
-	if terms.Unspaced(t.Text) && t.Kind == terms.Word {
+	if framing[t.Text] {
+		return k("frame", 0.4)
+	} else if terms.Unspaced(t.Text) && t.Kind == terms.Word {
 		return k("uni", 0.5)
 	} else if !terms.Unspaced(t.Text) && t.Kind != terms.Word && !isIdentifier(t.Text) {
 		return k("joined", 0.5)
@@ -79,30 +81,24 @@ func isIdentifier(token string) bool {
 	return strings.ContainsAny(token, "0123456789")
 }
 
-// topical returns the tokens of text without its stop words, unless a focus has nothing else.
-func (r *search) topical(text string, focus bool) []terms.Token {
-	all := terms.Split(nil, text)
+// topical returns the tokens of text that say what it is about.
+func (q *question) topical(text string) []terms.Token {
 	shouting := strings.ToUpper(text) == text
-	kept := slices.DeleteFunc(slices.Clone(all), func(t terms.Token) bool {
+	return slices.DeleteFunc(terms.Split(nil, text), func(t terms.Token) bool {
 		if !shouting && len(t.Written) > 1 && !strings.ContainsFunc(t.Written, func(r rune) bool { return !unicode.IsUpper(r) }) {
 			return false // IT, US, WHO
 		}
-		return r.question.language.Stop(t.Text) || r.question.period != nil && noteTaking[t.Text]
+		return q.language.Stop(t.Text) || q.language == terms.English && chatter[t.Text] || q.period != nil && noteTaking[t.Text]
 	})
-	if len(kept) == 0 && focus && len(r.query.History) == 0 && r.question.period == nil && text == r.question.text {
-		return all
-	}
-	return kept
 }
 
-// findWord returns the question's word with that stem, or a new one.
-func (r *search) findWord(token string) (*word, error) {
-	q := r.question
+// find returns the question's word with the stem of token, or nil.
+func (q *question) find(token string) *word {
 	stem := q.language.Stem(token)
-	if i := slices.IndexFunc(q.words, func(w *word) bool { return w.stems[q.language] == stem }); i >= 0 {
-		return q.words[i], nil
+	if i := slices.IndexFunc(q.words, func(w *word) bool { return w.stem(q.language) == stem }); i >= 0 {
+		return q.words[i]
 	}
-	return r.lookUp(token)
+	return nil
 }
 
 // lookUp finds a token in the passages of each language, by its stem in that language.
