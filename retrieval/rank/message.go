@@ -1,0 +1,128 @@
+package rank
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/terms"
+)
+
+func wordSet(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
+
+var (
+	// chatter is what people say around a question. It says nothing of the topic.
+	chatter = wordSet(`hi hello hey thanks thank sorry oops ok okay well yes yeah hmm actually basically really just maybe perhaps
+		also anyway anyone anybody someone something anything idea ideas wonder wondering wondered curious interested know think
+		thought guess heard remember recall remind forget forgot want wanted wish ask asking asked question sure able like
+		appreciate appreciated kindly quick quickly exactly`)
+
+	// framing words shape a question, and an answer seldom repeats them.
+	framing = wordSet(`name named names called term type types kind kinds sort example examples describe define definition mean
+		means meaning meant refer refers known considered happen happened happens take took place give get got make made use
+		used need list show find way ways thing things one another usually typically generally often commonly amount number`)
+
+	sentenceEnd = regexp.MustCompile(`(?:[\p{Ll}\d)]{2}\.|[!?]|\.\.\.)["”')]*\s+|[。\n]\s*`)
+	asking      = regexp.MustCompile(`(?i)[?؟]["”')\s]*$|^\W*(what|when|where|which|who|why|how)\b|\b(wonder(ing)?|(to|you) know|tell me|remind me|explain|question is)\b`)
+	opener      = regexp.MustCompile(`(?i)\b(what|when|where|which|who|whose|why|how|whether)\b`)
+	pronoun     = regexp.MustCompile(`(?i)\b(it|its|they|them|their|he|him|his|she|her)\b`)
+	pointer     = regexp.MustCompile(`(?i)\b(this|that|these|those|ones?|same|else|other|another|also|too|more|instead|meant?)\b|^\W*(and|but|so|or|then|(what|how) about)\b`)
+)
+
+// splitMessage finds the sentences that ask, in a message that also tells a story.
+func (q *question) splitMessage(text string) (focus, rest string) {
+	var asks, tells []string
+	start := 0
+	for _, end := range append(sentenceEnd.FindAllStringIndex(text, -1), []int{0, len(text)}) {
+		sentence := strings.TrimSpace(text[start:end[1]])
+		switch start = end[1]; {
+		case len(q.topical(sentence)) == 0: // "Any ideas?"
+		case asking.MatchString(sentence):
+			asks = append(asks, sentence)
+		default:
+			tells = append(tells, sentence)
+		}
+	}
+	if len(asks) == 0 {
+		return text, ""
+	}
+	return strings.Join(asks, " "), strings.Join(tells, " ")
+}
+
+// rambles reports whether the focus is too long to be all question.
+func (q *question) rambles() bool { return len(strings.Fields(q.focus)) > int(k("ramble", 25)) }
+
+// narrow finds the question in a focus that rambles with no punctuation to go
+// by: the run of its words that one of the best passages matches most densely.
+func (r *search) narrow() (focus, rest string) {
+	const tried, fewest, lead = 5, 3, 40
+	q := r.question
+	var from, to int
+	best := 0.0
+	for _, h := range r.hits[:min(len(r.hits), tried)] {
+		sum, start := 0.0, 0
+		for i, u := range q.order {
+			if sum <= 0 {
+				sum, start = 0, i
+			}
+			if u.in(h.slot) {
+				sum += u.rarity
+			} else {
+				sum -= u.rarity / 2
+			}
+			if sum > best {
+				best, from, to = sum, start, i
+			}
+		}
+	}
+	if best == 0 {
+		return q.focus, ""
+	}
+	// Two words match something by chance, so their neighbours must answer for them too.
+	for to-from+1 < min(fewest, len(q.order)) {
+		from, to = max(from-1, 0), min(to+1, len(q.order)-1)
+	}
+	start, end := q.order[from].start, q.order[to].end
+	near := max(0, start-lead)
+	if openers := opener.FindAllStringIndex(q.focus[near:start], -1); openers != nil {
+		start = near + openers[len(openers)-1][0]
+	}
+	return q.focus[start:end], strings.TrimSpace(q.focus[:start] + q.focus[end:])
+}
+
+// keywords reports whether the focus is a few words to look up, rather than a sentence.
+func (q *question) keywords() bool {
+	words := slices.DeleteFunc(terms.Split(nil, q.focus), func(t terms.Token) bool { return t.Kind != terms.Word })
+	return len(q.order) > 0 && !opener.MatchString(q.focus) && len(words)-len(q.order) <= len(q.order)/2
+}
+
+// spellOut sets the question that the reranker reads. If the focus leans on its
+// background, the words of that which the best passage has stand in for its pronoun.
+func (r *search) spellOut() {
+	q := r.question
+	q.spelledOut = q.focus
+	if q.lean < k("join", 0.3) || len(r.hits) == 0 {
+		return
+	}
+	var subject []string
+	for _, w := range q.words {
+		if !w.own && w.kind == terms.Word && w.in(r.hits[0].slot) && !framing[w.text] && len(subject) < int(k("subject", 4)) {
+			subject = append(subject, w.text)
+		}
+	}
+	if len(subject) == 0 {
+		return
+	}
+	at := pronoun.FindStringIndex(q.focus)
+	if at == nil {
+		end := len(strings.TrimRight(q.focus, "?.! "))
+		at = []int{end, end}
+	}
+	q.spelledOut = q.focus[:at[0]] + " " + strings.Join(subject, " ") + q.focus[at[1]:]
+}
