@@ -20,6 +20,9 @@ type Corpus interface {
 	Search(ctx context.Context, q Query) (Result, error)
 	// Why explains where the file named source stands for q.
 	Why(ctx context.Context, source string, q Query) (Explanation, error)
+	// Read returns up to count passages of a file, from the one whose ChunkID is
+	// first. Like Search, it returns nothing that is no longer in the file.
+	Read(ctx context.Context, source string, first, count int) (Note, error)
 	// Status reports progress and what was left out. It returns at once.
 	Status(ctx context.Context) (Status, error)
 	// Refresh compares the index with the folder, and returns when every
@@ -41,6 +44,9 @@ const (
 // MaxTopK is the most passages that one search returns.
 const MaxTopK = 50
 
+// MaxRead is the most passages that one Read returns.
+const MaxRead = 1000
+
 // Threshold is the default Evidence at which a corpus answers a question.
 const Threshold = 0.5
 
@@ -57,7 +63,7 @@ type Query struct {
 	TopK     int    // 1 to MaxTopK; zero means 10
 	Mode     Mode   // empty means Hybrid
 	NoRerank bool
-	Quote    bool // also pick the sentences that answer best
+	Quote    bool // also weigh the Evidence, and pick the sentences that answer best
 
 	Scope  []string  // folders or files, as they start a source; any may match
 	Tags   []string  // all must be on the note
@@ -79,6 +85,13 @@ type Chunk struct {
 	Context      string   `json:"context,omitempty"` // the header of a table that began earlier
 	StemTags     []string `json:"stem_tags"`
 
+	// Plain is the text as a reader sees it: no markup, link targets or hidden comments.
+	Plain string `json:"plain,omitempty"`
+	// Sentences and Plain are set by Read, and by a Search with Query.Quote.
+	Sentences []Quote `json:"sentences,omitempty"`
+	// Flag names the filter rule by which the passage addresses an assistant, if it does.
+	Flag string `json:"flag,omitempty"`
+
 	Score         float64  `json:"score"` // orders chunks; it cannot tell a hit from a miss
 	SemanticScore *float64 `json:"semantic_score"`
 	SemanticRank  *int     `json:"semantic_rank"`
@@ -96,13 +109,20 @@ type Quote struct {
 	EndLine   int
 }
 
+// Note is some of the passages of one file, in order.
+type Note struct {
+	Chunks []Chunk
+	Total  int // passages in the file; 0 if it is not indexed as it is now
+}
+
 // Result is what a search found.
 type Result struct {
 	Chunks []Chunk // best first
 	Mode   Mode    // the signals that really ran
 	// Evidence says, from 0 to 1, how sure it is that Chunks answer the
 	// question. Unlike a score, it compares across questions and corpora.
+	// It and Quotes need Query.Quote.
 	Evidence float64
-	Quotes   []Quote  // best first, if Query.Quote was set
+	Quotes   []Quote  // best first
 	Notices  []string // whole sentences for the user, on what limited or changed the search
 }

@@ -40,6 +40,7 @@ type Status struct {
 	Folders  []string  `json:"folders,omitempty"`
 	Skipped  []Remark  `json:"skipped,omitempty"`  // files and folders left out
 	Warnings []Remark  `json:"warnings,omitempty"` // files indexed despite a fault
+	Flagged  []Flag    `json:"flagged,omitempty"`
 	Notices  []string  `json:"notices,omitempty"`
 }
 
@@ -49,6 +50,17 @@ type Download struct {
 	URL   string `json:"url"`
 	Done  int64  `json:"done"`
 	Total int64  `json:"total"`
+}
+
+// Flag marks a passage that addresses an assistant. It is indexed like any other.
+type Flag struct {
+	Source     string `json:"source"`
+	ChunkID    int    `json:"chunk_id"`
+	StartLine  int    `json:"start_line"`
+	EndLine    int    `json:"end_line"`
+	Page       int    `json:"page,omitempty"`
+	Rule       string `json:"rule"`
+	TextSHA256 string `json:"text_sha256"` // of Chunk.Text, in hex
 }
 
 // Remark says why a file or folder was left out, or what is wrong with it.

@@ -14,7 +14,7 @@ func (c *Corpus) fillLoop(ctx context.Context) {
 	// On an indexed folder the models load while it is scanned. On a new one
 	// they wait, so that a wrong or empty folder downloads nothing.
 	c.models.load(ctx, c.size())
-	for {
+	for retried := false; ; {
 		select {
 		case <-ctx.Done():
 			return
@@ -28,7 +28,12 @@ func (c *Corpus) fillLoop(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		if err != nil {
+		if c.models.discard(err) && !retried {
+			retried = true
+			signal(c.fillDue)
+			continue
+		}
+		if retried = false; err != nil {
 			err = indexFault(c.dir, err)
 		}
 		c.progress.update(func(now *state) { now.filled, now.fillErr = s.changes, err })

@@ -49,7 +49,10 @@ func (m *models) load(ctx context.Context, size index.Size) {
 	var loading sync.WaitGroup
 	var unreachable error
 	get := func(into *model, pinned hub.Model) {
-		if into.loaded != nil || time.Since(into.failed) < retryAfter {
+		m.mu.Lock()
+		have := *into
+		m.mu.Unlock()
+		if have.loaded != nil || time.Since(have.failed) < retryAfter {
 			return
 		}
 		began := time.Now()
@@ -89,6 +92,22 @@ func (m *models) report(p hub.Progress) {
 		s.download = &retrieval.Download{Model: p.Model.Name(), URL: p.URL, Done: p.Done, Total: p.Total}
 		s.modelsTried = true // no search should wait for this
 	})
+}
+
+// discard drops the model that err blames, so that it is loaded again, and reports whether err blames one.
+func (m *models) discard(err error) bool {
+	blame, ok := errors.AsType[*rank.ModelError](err)
+	if !ok {
+		return false
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, held := range []*model{&m.english, &m.reranker, &m.multilingual} {
+		if held.loaded == blame.Model {
+			*held = model{err: errors.Join(err, held.loaded.Close())}
+		}
+	}
+	return true
 }
 
 // ready returns the models that a corpus of that size wants and has.

@@ -101,13 +101,22 @@ func (c *Corpus) Status(context.Context) (retrieval.Status, error) {
 	}
 	status.FilesTotal, status.Skipped, status.Warnings = remarks(s, view)
 	status.FilesDone = status.FilesTotal
+	for _, f := range view.Files() {
+		if f != nil {
+			status.Flagged = append(status.Flagged, f.Flags...)
+		}
+	}
+	slices.SortStableFunc(status.Flagged, func(a, b retrieval.Flag) int { return cmp.Compare(a.Source, b.Source) })
 
 	switch err := cmp.Or(s.scanErr, s.fillErr); {
 	case s.running():
 		status.State, status.Ready, status.Elapsed = retrieval.Running, false, time.Since(s.began).Seconds()
 		status.Phase = retrieval.Embedding
 		if s.reading() {
-			status.Phase, status.FilesDone, status.FilesTotal = retrieval.Reading, s.filesDone, s.filesTotal
+			status.Phase = retrieval.Reading
+			if s.filesDone < s.filesTotal {
+				status.FilesDone, status.FilesTotal = s.filesDone, s.filesTotal
+			}
 		} else if s.download != nil {
 			status.Phase = retrieval.Fetching
 		}

@@ -3,6 +3,7 @@ package corpus
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sluice/sluice/policy"
 	"github.com/sluice/sluice/retrieval"
 	"github.com/sluice/sluice/retrieval/convert"
 	"github.com/sluice/sluice/retrieval/folder"
@@ -178,8 +180,23 @@ func parse(file index.File, raw []byte) *index.Document {
 		file.Fault = err.Error()
 		return &index.Document{File: file}
 	}
+	for i := range note.Passages {
+		p := &note.Passages[i]
+		if rule, blocked := builtInFilter().Check(file.Label(p) + "\n" + index.Body(p)); blocked {
+			sum := sha256.Sum256([]byte(p.Text))
+			file.Flags = append(file.Flags, retrieval.Flag{
+				Source: file.Source, ChunkID: i, StartLine: p.StartLine, EndLine: p.EndLine, Page: p.Page,
+				Rule: rule, TextSHA256: hex.EncodeToString(sum[:]),
+			})
+		}
+	}
 	return index.NewDocument(file, note)
 }
+
+var builtInFilter = sync.OnceValue(func() *policy.Filter {
+	filter, _ := policy.NewFilter(nil) // only an operator's pattern can be bad
+	return filter
+})
 
 func (c *Corpus) checkNotEmpty() error {
 	view := c.index.View()

@@ -30,8 +30,21 @@ func (c *Corpus) Search(ctx context.Context, q retrieval.Query) (result retrieva
 	return result, err
 }
 
+// Read implements retrieval.Corpus.
+func (c *Corpus) Read(ctx context.Context, source string, first, count int) (note retrieval.Note, err error) {
+	err = c.search(ctx, func(s *rank.Searcher, _ []string) (err error) {
+		note = retrieval.Note{}
+		if f := find(s.View, source); f != nil && s.Current(f) {
+			note, err = s.Read(f, first, count)
+		}
+		return err
+	})
+	return note, err
+}
+
 // search calls run with a searcher that shows only text that is in the files now.
-// When that hides a changed file, it gives the index a moment to catch up and runs again.
+// When that hides a changed file, or a model's file was replaced, it gives the
+// corpus a moment to catch up and runs again.
 func (c *Corpus) search(ctx context.Context, run func(s *rank.Searcher, notices []string) error) error {
 	leave, err := c.enter()
 	if err != nil {
@@ -52,7 +65,8 @@ func (c *Corpus) search(ctx context.Context, run func(s *rank.Searcher, notices 
 			}
 			continue
 		}
-		if err != nil || !changed || waited {
+		broken := c.models.discard(err)
+		if err != nil && !broken || !changed && !broken || waited {
 			return err
 		}
 		ticket := c.requestScan()

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/sluice/sluice/internal/terms"
+	"github.com/sluice/sluice/retrieval"
 	"github.com/sluice/sluice/retrieval/folder"
 	"github.com/sluice/sluice/retrieval/markdown"
 )
@@ -26,6 +27,7 @@ type File struct {
 	Aliases, Tags  []string
 	Date           time.Time // from the front matter or the name; zero if neither has one
 	BadFrontMatter bool
+	Flags          []retrieval.Flag
 	Unread         string // says which parts could not be read, if any
 
 	First  Slot // of its passages, which are consecutive

@@ -30,6 +30,7 @@ CREATE TABLE files (
 	date    TEXT NOT NULL, -- YYYY-MM-DD, or empty
 	bad_front_matter INTEGER NOT NULL,
 	unread  TEXT NOT NULL,
+	flags   BLOB NOT NULL, -- JSON, or empty
 	shapes  BLOB NOT NULL
 );
 CREATE TABLE passages (
@@ -80,9 +81,13 @@ func save(tx *sql.Tx, c Change, gone []*File) error {
 		if !doc.Date.IsZero() {
 			date = doc.Date.Format(time.DateOnly)
 		}
-		err := tx.QueryRow("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+		flags := []byte{}
+		if len(doc.Flags) > 0 {
+			flags, _ = json.Marshal(doc.Flags) // only strings and numbers
+		}
+		err := tx.QueryRow("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
 			doc.Source, doc.SHA256[:], encodeStamp(doc.Stamp), doc.Fault, strings.Join(doc.Aliases, "\n"),
-			strings.Join(doc.Tags, "\n"), date, doc.BadFrontMatter, doc.Unread, encodeShapes(doc.shapes)).Scan(&doc.id)
+			strings.Join(doc.Tags, "\n"), date, doc.BadFrontMatter, doc.Unread, flags, encodeShapes(doc.shapes)).Scan(&doc.id)
 		if err != nil {
 			return err
 		}
@@ -107,18 +112,21 @@ func saveVectors(db *sql.DB, f *File, from int, run []encoder.Vector) error {
 
 func load(ctx context.Context, db *sql.DB) (*tables, error) {
 	t := newTables()
-	const files = "SELECT id, source, sha256, stamp, fault, aliases, tags, date, bad_front_matter, unread, shapes FROM files ORDER BY id"
+	const files = "SELECT id, source, sha256, stamp, fault, aliases, tags, date, bad_front_matter, unread, flags, shapes FROM files ORDER BY id"
 	err := each(db, files, nil, func(rows *sql.Rows) (err error) {
 		var f File
-		var sum, stamp, shapes sql.RawBytes
+		var sum, stamp, flags, shapes sql.RawBytes
 		var aliases, tags, date string
-		if err := rows.Scan(&f.id, &f.Source, &sum, &stamp, &f.Fault, &aliases, &tags, &date, &f.BadFrontMatter, &f.Unread, &shapes); err != nil {
+		if err := rows.Scan(&f.id, &f.Source, &sum, &stamp, &f.Fault, &aliases, &tags, &date, &f.BadFrontMatter, &f.Unread, &flags, &shapes); err != nil {
 			return err
 		}
 		copy(f.SHA256[:], sum)
 		f.Aliases, f.Tags = lines(aliases), lines(tags)
 		if date != "" {
 			f.Date, err = time.Parse(time.DateOnly, date)
+		}
+		if len(flags) > 0 {
+			err = errors.Join(err, json.Unmarshal(flags, &f.Flags))
 		}
 		_, stampErr := binary.Decode(stamp, binary.LittleEndian, &f.Stamp)
 		t.add(&f, decodeShapes(shapes))

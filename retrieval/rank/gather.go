@@ -27,7 +27,7 @@ func (r *search) gather() ([]*hit, error) {
 	current := map[*index.File]bool{}
 	var hits []*hit
 	for again := true; again; {
-		hits, again = r.best(max(r.query.TopK, int(k("close", 30)))), false
+		hits, again = r.best(max(r.query.TopK, closelyRead)), false
 		for _, h := range hits {
 			if _, asked := current[h.file]; !asked {
 				if current[h.file] = r.Current(h.file); !current[h.file] {
@@ -46,7 +46,7 @@ func (r *search) gather() ([]*hit, error) {
 
 // best returns the n best passages, after spreading them over files.
 func (r *search) best(n int) []*hit {
-	few := int(k("poolfile", 6))
+	const few = 2 * fewPerFile // leaves the reranker a choice
 	var pool []*hit
 	var floor float32 // at least n passages in the pool score this much
 	var above []*hit

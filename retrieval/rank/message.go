@@ -56,7 +56,7 @@ func (q *question) splitMessage(text string) (focus, rest string) {
 }
 
 // rambles reports whether the focus is too long to be all question.
-func (q *question) rambles() bool { return len(strings.Fields(q.focus)) > int(k("ramble", 25)) }
+func (q *question) rambles() bool { return len(strings.Fields(q.focus)) > 25 }
 
 // narrow finds the question in a focus that rambles with no punctuation to go
 // by: the run of its words that one of the best passages matches most densely.
@@ -106,13 +106,14 @@ func (q *question) keywords() bool {
 // background, the words of that which the best passage has stand in for its pronoun.
 func (r *search) spellOut() {
 	q := r.question
+	const leaning, mostWords = 0.3, 4
 	q.spelledOut = q.focus
-	if q.lean < k("join", 0.3) || len(r.hits) == 0 {
+	if q.lean < leaning || len(r.hits) == 0 {
 		return
 	}
 	var subject []string
 	for _, w := range q.words {
-		if !w.own && w.kind == terms.Word && w.in(r.hits[0].slot) && !framing[w.text] && len(subject) < int(k("subject", 4)) {
+		if !w.own && w.kind == terms.Word && w.in(r.hits[0].slot) && !framing[w.text] && len(subject) < mostWords {
 			subject = append(subject, w.text)
 		}
 	}

@@ -34,6 +34,13 @@ type Model struct {
 	network *encoder.Model
 }
 
+// ModelError means that a model has stopped working, as when its file is
+// replaced. Loading it again may mend that.
+type ModelError struct {
+	Model *Model
+	error
+}
+
 // The embedders were trained on no more than 256 tokens, and time grows faster than length.
 const (
 	passageTokens  = 254
@@ -61,7 +68,7 @@ func (m *Model) Embed(text string) (encoder.Vector, error) {
 	// The multilingual tokenizer cannot read decomposed Korean.
 	embedding, err := m.network.Embed(m.sentence(m.start(), norm.NFC.String(text), passageTokens))
 	if err != nil {
-		return encoder.Vector{}, err
+		return encoder.Vector{}, &ModelError{m, err}
 	}
 	return encoder.Compact(embedding), nil
 }
@@ -70,7 +77,10 @@ func (m *Model) Embed(text string) (encoder.Vector, error) {
 func (m *Model) Score(question, passage string) (float64, error) {
 	first := m.sentence(m.start(), question, questionTokens)
 	logit, err := m.network.Score(m.sentence(first, passage, passageTokens), len(first))
-	return float64(logit), err
+	if err != nil {
+		return 0, &ModelError{m, err}
+	}
+	return float64(logit), nil
 }
 
 // Rarity implements Reranker: a WordPiece vocabulary is in order of frequency.

@@ -12,6 +12,14 @@ import (
 	"github.com/sluice/sluice/retrieval/markdown"
 )
 
+const (
+	passagesQuoted = 3
+	sentencesRead  = 6 // by the reranker
+	mostQuotes     = 3
+	longEnough     = 300 // characters
+	nearlyAsGood   = 0.75
+)
+
 // sentence is a sentence of one of the best passages, weighed as an answer.
 type sentence struct {
 	markdown.Sentence
@@ -19,6 +27,7 @@ type sentence struct {
 	place    int // of hit, among the hits
 	number   int // in its passage
 	coverage float64
+	together float64
 	logit    float64
 	score    float64
 }
@@ -27,12 +36,13 @@ type sentence struct {
 func (r *search) weighSentences(ctx context.Context) ([]*sentence, error) {
 	q := r.question
 	var all []*sentence
-	for place, h := range r.hits[:min(len(r.hits), int(k("qpass", 3)))] {
+	for place, h := range r.hits[:min(len(r.hits), passagesQuoted)] {
 		reading := r.read(h)
 		for number, plain := range h.Sentences {
 			s := &sentence{Sentence: plain, hit: h, place: place, number: number}
 			s.coverage = q.coverage(reading.sentences[number], reading.label)
-			s.score = s.coverage + k("qtog", 0.3)*q.together(reading.sentences[number]) + k("qhit", 1)*(h.score-r.hits[0].score)
+			s.together = q.together(reading.sentences[number])
+			s.score = s.coverage + 0.3*s.together + h.score - r.hits[0].score
 			if s.Kind == markdown.Heading || s.Kind == markdown.TableHeader {
 				s.score -= 0.5
 			}
@@ -41,17 +51,13 @@ func (r *search) weighSentences(ctx context.Context) ([]*sentence, error) {
 	}
 	byScore := func(a, b *sentence) int { return cmp.Compare(b.score, a.score) }
 	slices.SortStableFunc(all, byScore)
-	all = all[:min(len(all), int(k("qdepth", 6)))]
+	all = all[:min(len(all), sentencesRead)]
 
 	err := onEveryCore(ctx, all, func(s *sentence) (err error) {
 		if s.logit = s.hit.logit; s.hit.reranked && len(s.hit.Sentences) > 1 {
-			text := s.Plain
-			if k("qtitle", 0) > 0 {
-				text = r.titled(s.hit, text)
-			}
-			s.logit, err = r.Models.Reranker.Score(q.spelledOut, text)
+			s.logit, err = r.Models.Reranker.Score(q.spelledOut, s.Plain)
 		}
-		s.score += k("qlogit", 0.1) * s.logit
+		s.score += 0.1 * s.logit
 		return err
 	})
 	slices.SortStableFunc(all, byScore)
@@ -62,7 +68,7 @@ func (r *search) weighSentences(ctx context.Context) ([]*sentence, error) {
 func (r *search) quote(sentences []*sentence) (quotes []retrieval.Quote) {
 	length := 0
 	for _, s := range sentences {
-		if len(quotes) == int(k("qmost", 3)) || length > int(k("qlen", 300)) || s.score < sentences[0].score-k("qgap", 0.75) {
+		if len(quotes) == mostQuotes || length > longEnough || s.score < sentences[0].score-nearlyAsGood {
 			break
 		}
 		q := quoteFrom(s.hit, s.place, s.number)
@@ -89,8 +95,12 @@ func quoteFrom(h *hit, place, number int) retrieval.Quote {
 		}
 		plain, end = plain+between+next.Plain, next.End
 	}
-	text := h.Text[first.Start:end]
-	line := h.StartLine + lineEnds(h.Text[:first.Start])
+	return h.span(place, first.Start, end, plain)
+}
+
+func (h *hit) span(place, start, end int, plain string) retrieval.Quote {
+	text := h.Text[start:end]
+	line := h.StartLine + lineEnds(h.Text[:start])
 	return retrieval.Quote{Chunk: place, Text: text, Plain: plain, StartLine: line, EndLine: line + lineEnds(text)}
 }
 

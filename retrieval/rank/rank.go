@@ -10,7 +10,6 @@ package rank
 import (
 	"cmp"
 	"context"
-	"encoding/hex"
 	"slices"
 	"strings"
 	"time"
@@ -52,8 +51,12 @@ func (s *Searcher) Search(ctx context.Context, q retrieval.Query) (retrieval.Res
 	}
 	defer r.release()
 	result := retrieval.Result{Mode: r.mode(), Evidence: r.evidence, Quotes: r.quotes, Notices: r.notices}
-	for _, h := range r.hits {
-		result.Chunks = append(result.Chunks, r.chunk(h))
+	for place, h := range r.hits {
+		chunk := r.chunk(h)
+		if q.Quote {
+			h.spell(&chunk, place)
+		}
+		result.Chunks = append(result.Chunks, chunk)
 	}
 	return result, nil
 }
@@ -97,6 +100,9 @@ func (r *search) steps(ctx context.Context) (err error) {
 	if err := r.requirePhrases(); err != nil {
 		return err
 	}
+	if q := r.question; q.period != nil && !strings.Contains(q.focus, q.period.words) {
+		q.period = nil // "I tried it yesterday. Why does it fail?"
+	}
 	if r.question.period != nil {
 		return r.answerWithinPeriod(ctx)
 	}
@@ -114,7 +120,7 @@ func (r *search) answer(ctx context.Context) (err error) {
 	if err := r.rerank(ctx); err != nil {
 		return err
 	}
-	r.hits = spread(r.hits, int(k("perfile", 3)))
+	r.hits = spread(r.hits, fewPerFile)
 	r.hits = r.hits[:min(len(r.hits), r.query.TopK)]
 	if !r.query.Quote || len(r.hits) == 0 {
 		return nil
@@ -126,6 +132,8 @@ func (r *search) answer(ctx context.Context) (err error) {
 	r.evidence, r.quotes = r.judge(sentences), r.quote(sentences)
 	return nil
 }
+
+const fewPerFile = 3
 
 // spread halves the score of each file's passages after its first few, so that
 // one long file leaves room for any other that is nearly as good.
@@ -161,29 +169,4 @@ func (r *search) mode() retrieval.Mode {
 		return retrieval.Semantic
 	}
 	return retrieval.Hybrid
-}
-
-func (r *search) chunk(h *hit) retrieval.Chunk {
-	c := retrieval.Chunk{
-		Source: h.file.Source, ChunkID: int(h.slot - h.file.First), SourceSHA256: hex.EncodeToString(h.file.SHA256[:]),
-		Heading: strings.Join(h.Heading, " > "), Text: h.Text, Context: h.Context,
-		StartLine: h.StartLine, EndLine: h.EndLine, Page: h.Page,
-		StemTags: []string{}, Score: h.score,
-	}
-	if cosine := r.cosine[h.slot]; cosine != 0 {
-		c.SemanticScore, c.SemanticRank = new(float64(cosine)), new(r.cosineRanks().of(cosine))
-	}
-	if bm25 := r.passage[h.slot]; bm25 > 0 {
-		c.KeywordScore, c.KeywordRank = new(float64(bm25)), new(r.keywordRanks().of(bm25))
-	}
-	if h.reranked {
-		c.RerankScore = new(h.logit)
-	}
-	const mostTags = 5
-	for _, w := range r.question.words {
-		if w.own && len(c.StemTags) < mostTags && w.in(h.slot) {
-			c.StemTags = append(c.StemTags, w.stem(r.View.Language(h.slot)))
-		}
-	}
-	return c
 }

@@ -12,6 +12,18 @@ import (
 	"github.com/sluice/sluice/retrieval/index"
 )
 
+const (
+	closelyRead    = 30
+	togetherWeight = 0.1
+	nearGap        = 3 // words this far apart, in either order, count half
+
+	// The reranker is nearly all of a search's time, and seldom lifts a passage
+	// that is further than the margin behind.
+	fewestReranked, mostReranked = 4, 10
+	rerankMargin                 = 0.25
+	logitWeight                  = 0.06
+)
+
 // reading is where the question's words stand in a passage.
 type reading struct {
 	label     []match
@@ -73,12 +85,12 @@ func (q *question) together(texts ...[]match) float64 {
 				}
 				for _, n := range matches[j+1:] {
 					gap := n.at - m.at
-					if gap > int(k("gap", 3)) {
+					if gap > nearGap {
 						break
 					} else if m.word == first && n.word == second && gap <= 1 {
 						best = 1
 					} else if n.word != m.word && (n.word == first || n.word == second) {
-						best = max(best, k("near", 0.5))
+						best = max(best, 0.5)
 					}
 				}
 			}
@@ -97,9 +109,9 @@ func (r *search) readClosely() {
 	if r.scale.passage == 0 || len(r.question.order) < 2 {
 		return
 	}
-	for _, h := range r.hits[:min(len(r.hits), int(k("close", 30)))] {
+	for _, h := range r.hits[:min(len(r.hits), closelyRead)] {
 		reading := r.read(h)
-		h.closeness = k("prox", 0.1) * r.question.together(append(slices.Clip(reading.sentences), reading.label)...)
+		h.closeness = togetherWeight * r.question.together(append(slices.Clip(reading.sentences), reading.label)...)
 		h.score += h.closeness
 	}
 	sortHits(r.hits)
@@ -117,7 +129,7 @@ func (r *search) titled(h *hit, text string) string {
 	if p := r.question.period; p != nil && p.holds(h.file) {
 		parts = append(parts, p.words)
 	}
-	if place := h.file.Place(); place != "" && k("place", 1) > 0 {
+	if place := h.file.Place(); place != "" {
 		parts = append(parts, place)
 	}
 	if label := h.file.Label(h.Passage); label != "" {
@@ -129,8 +141,8 @@ func (r *search) titled(h *hit, text string) string {
 // rerank has the reranker read the best passages, and blends its view in:
 // taking its order alone ranks worse.
 func (r *search) rerank(ctx context.Context) error {
-	head := r.hits[:min(len(r.hits), int(k("depth", 10)))]
-	for len(head) > int(k("mindepth", 4)) && head[len(head)-1].score < head[0].score-k("margin", 0.25) {
+	head := r.hits[:min(len(r.hits), mostReranked)]
+	for len(head) > fewestReranked && head[len(head)-1].score < head[0].score-rerankMargin {
 		head = head[:len(head)-1]
 	}
 	if !slices.ContainsFunc(head, r.canRerank) {
@@ -153,7 +165,7 @@ func (r *search) rerank(ctx context.Context) error {
 		lowest = min(lowest, h.logit)
 	}
 	for _, h := range head {
-		h.boost = k("blend", 0.06) * (h.logit - lowest)
+		h.boost = logitWeight * (h.logit - lowest)
 		h.score += h.boost
 	}
 	return nil

@@ -57,9 +57,9 @@ func (r *search) score(focus, aside string) error {
 // scoreKeywords computes textbook BM25 for passages, and for files as the sum of their passages.
 func (r *search) scoreKeywords() {
 	v, files := r.View, r.View.Files()
-	k1, b, fk1, fb := float32(k("k1", 1.2)), float32(k("b", 0.75)), float32(k("fk1", 1.2)), float32(k("fb", 0.75))
+	const k1, b = 1.2, 0.75
 	perPassageWord := b * float32(r.size.Passages) / float32(max(r.size.Words, 1))
-	perFileWord := fb * float32(r.size.Files) / float32(max(r.size.Words, 1))
+	perFileWord := b * float32(r.size.Files) / float32(max(r.size.Words, 1))
 	counts := r.scratch
 	var holders []int
 	for _, w := range r.question.words {
@@ -76,7 +76,7 @@ func (r *search) scoreKeywords() {
 		weight = float32(w.weight * idf(len(holders), r.size.Files))
 		for _, number := range holders {
 			n := counts[number]
-			r.file[number] += weight * n * (fk1 + 1) / (n + fk1*(1-fb+perFileWord*float32(files[number].Length)))
+			r.file[number] += weight * n * (k1 + 1) / (n + k1*(1-b+perFileWord*float32(files[number].Length)))
 			counts[number] = 0
 		}
 	}
@@ -175,7 +175,7 @@ func (r *search) fuse() {
 	})
 	r.semantic = topCosine > 0
 
-	meaning, passage, file := float32(k("wd", 0.5)), float32(k("wp", 0.25)), float32(k("wf", 0.25))
+	meaning, passage, file := float32(0.5), float32(0.25), float32(0.25)
 	if r.query.Mode == retrieval.Semantic && r.semantic {
 		meaning, passage, file = 1, 0, 0
 	}

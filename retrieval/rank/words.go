@@ -63,14 +63,13 @@ func (r *search) addWords(tokens []terms.Token, weight float64, own bool) error 
 	return nil
 }
 
-// share keeps text that gives several tokens from counting several times.
+// share is how much a token counts. Text that gives several must not count several times.
 func share(t terms.Token) float64 {
-	if framing[t.Text] {
-		return k("frame", 0.4)
-	} else if terms.Unspaced(t.Text) && t.Kind == terms.Word {
-		return k("uni", 0.5)
-	} else if !terms.Unspaced(t.Text) && t.Kind != terms.Word && !isIdentifier(t.Text) {
-		return k("joined", 0.5)
+	switch unspaced := terms.Unspaced(t.Text); {
+	case framing[t.Text]:
+		return 0.4
+	case unspaced && t.Kind == terms.Word, !unspaced && t.Kind != terms.Word && !isIdentifier(t.Text):
+		return 0.5
 	}
 	return 1
 }
@@ -130,6 +129,7 @@ func (r *search) lookUp(token string) (*word, error) {
 		}
 	}
 	// In a small folder every word is rare or absent, so count as if there were more.
-	w.rarity = math.Log((float64(r.size.Passages) + k("unseen", 300)) / float64(len(w.postings)+1))
+	const unseen = 300
+	w.rarity = math.Log(float64(r.size.Passages+unseen) / float64(len(w.postings)+1))
 	return w, nil
 }

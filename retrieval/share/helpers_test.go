@@ -52,6 +52,10 @@ func (x *index) Why(_ context.Context, source string, q retrieval.Query) (retrie
 	return retrieval.Explanation{Source: source, Reason: q.Text}, nil
 }
 
+func (x *index) Read(_ context.Context, source string, first, count int) (retrieval.Note, error) {
+	return retrieval.Note{Chunks: []retrieval.Chunk{{Source: source, ChunkID: first}}, Total: count}, nil
+}
+
 func (x *index) Status(context.Context) (retrieval.Status, error) {
 	return retrieval.Status{FilesDone: int(x.statuses.Add(1))}, nil
 }

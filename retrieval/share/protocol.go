@@ -30,19 +30,22 @@ type greeting struct {
 const (
 	opSearch  = "search"
 	opWhy     = "why"
+	opRead    = "read"
 	opStatus  = "status"
 	opRefresh = "refresh"
 )
 
 type request struct {
-	Op     string
-	Source string          `json:",omitzero"`
-	Query  retrieval.Query `json:",omitzero"`
+	Op           string
+	Source       string          `json:",omitzero"`
+	Query        retrieval.Query `json:",omitzero"`
+	First, Count int             `json:",omitzero"`
 }
 
 type reply struct {
 	Result      retrieval.Result      `json:",omitzero"`
 	Explanation retrieval.Explanation `json:",omitzero"`
+	Note        retrieval.Note        `json:",omitzero"`
 	Status      retrieval.Status      `json:",omitzero"`
 	Error       *retrieval.Error      `json:",omitzero"` // with no Kind, it was another error
 }
@@ -53,6 +56,8 @@ func (req request) run(ctx context.Context, c retrieval.Corpus) (r reply, err er
 		r.Result, err = c.Search(ctx, req.Query)
 	case opWhy:
 		r.Explanation, err = c.Why(ctx, req.Source, req.Query)
+	case opRead:
+		r.Note, err = c.Read(ctx, req.Source, req.First, req.Count)
 	case opStatus:
 		r.Status, err = c.Status(ctx)
 	case opRefresh:

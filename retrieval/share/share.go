@@ -182,6 +182,12 @@ func (c *Corpus) Why(ctx context.Context, source string, q retrieval.Query) (ret
 	return r.Explanation, err
 }
 
+// Read implements retrieval.Corpus.
+func (c *Corpus) Read(ctx context.Context, source string, first, count int) (retrieval.Note, error) {
+	r, err := c.call(ctx, request{Op: opRead, Source: source, First: first, Count: count})
+	return r.Note, err
+}
+
 // Status implements retrieval.Corpus.
 func (c *Corpus) Status(ctx context.Context) (retrieval.Status, error) {
 	r, err := c.call(ctx, request{Op: opStatus})

@@ -68,6 +68,9 @@ func TestEveryCallCrosses(t *testing.T) {
 		if got, err := c.Search(t.Context(), query); !reflect.DeepEqual(got, result) {
 			t.Errorf("Search = %.200v, %v", got, err)
 		}
+		if got, err := c.Read(t.Context(), "a.md", 2, 3); err != nil || got.Total != 3 || got.Chunks[0].ChunkID != 2 {
+			t.Errorf("Read = %+v, %v", got, err)
+		}
 		if got, err := c.Why(t.Context(), "a.md", retrieval.Query{Text: "q"}); got.Source != "a.md" || got.Reason != "q" {
 			t.Errorf("Why = %+v, %v", got, err)
 		}
