@@ -10,8 +10,33 @@ app:
 
 models:
   local_llm:
-    # auto or none. Either way, an answer is the best sentences, quoted.
+    # What writes an answer: auto, none, ollama or openai (any server with that API).
+    # auto uses Ollama if it has a local chat model. With no model, an answer is
+    # the best sentences, quoted. See docs/local-model.md.
     provider: auto
+    # The server, such as http://127.0.0.1:8080/v1. Empty means Ollama's address:
+    # OLLAMA_HOST, or else 127.0.0.1:11434.
+    base_url: ""
+    # Empty means the chat model that is loaded, or else the newest.
+    model: ""
+    # The model's context, for the prompt and the answer together. 0 asks the server.
+    context_tokens: 0
+    # The longest answer.
+    max_tokens: 1024
+    temperature: 0.2
+    # How long each server has for one answer.
+    timeout_sec: 300
+    # Answers written at the same time. Others wait their turn.
+    max_concurrent: 2
+    # Hosts beyond loopback that may be sent questions and passages.
+    trusted_hosts: []
+    # A second server, for when the first one fails.
+    fallback:
+      enabled: false
+      provider: openai
+      base_url: ""
+      model: ""
+      context_tokens: 0
   # A folder that holds the models, for a machine with no network. Empty means
   # the Hugging Face cache, which is filled on first use.
   dir: ""
@@ -32,6 +57,41 @@ retrieval:
   # refuses more. `sluice eval` suggests a value from your own questions.
   min_evidence: 0.5
 
+prompts:
+  # A folder of templates that replace the built-in ones. See docs/answers.md.
+  dir: ""
+
+# The soul: the persona in a model's system prompt. See docs/soul.md.
+personality:
+  enabled: true
+  # Empty means soul.md in Sluice's home.
+  soul_path: ""
+  soul_max_chars: 8000
+
+# Approved facts, and a record of past answers. See docs/memory.md.
+memory:
+  # While this is false, all of memory is off.
+  enabled: false
+  facts:
+    # Whether facts can answer a question.
+    retrieval_enabled: true
+    max_content_chars: 8192
+    max_active: 10000
+  episodes:
+    enabled: true
+    # Whether to keep the question itself, and not only its fingerprint.
+    store_raw_query: false
+    max_answer_summary_chars: 2000
+    ttl_days: 365
+  # How many facts may join the passages of one search.
+  retrieval_fusion:
+    enabled: true
+    max_hits: 3
+  propose_apply:
+    enabled: true
+  export_html:
+    enabled: true
+
 policy:
   prompt_filter:
     # Whether to refuse a question that holds instructions aimed at the assistant.
@@ -47,7 +107,7 @@ api:
   port: 8787
   # The longest that one question may take.
   graph_timeout_sec: 780
-  # Questions answered at the same time. Others wait their turn.
+  # Searches that run at the same time. Others wait their turn.
   max_concurrent_queries: 4
   # Requests to `sluice serve` in a window. Callers with the key share one
   # allowance, and those without it another.

@@ -36,6 +36,7 @@ type app struct {
 	configFile string // where settings are, or would be, read from
 	folder     *folder.Folder
 	corpus     *share.Corpus
+	log        *audit.Log
 	gateway    *gateway.Gateway
 	client     *client.Client
 	closers    []io.Closer
@@ -93,14 +94,13 @@ func (a *app) open(cmd *cobra.Command) (err error) {
 		return err
 	}
 	a.closers = append(a.closers, a.corpus)
-	log, err := audit.Open(cmd.Context(), a.home.AuditFile(), a.home.Key("audit"))
-	if err != nil {
+	if a.log, err = audit.Open(cmd.Context(), a.home.AuditFile(), a.home.Key("audit")); err != nil {
 		return err
 	}
-	a.closers = append(a.closers, log)
+	a.closers = append(a.closers, a.log)
 	a.gateway, err = gateway.New(gateway.Options{
 		Config: a.config, Corpus: a.corpus, CorpusID: a.folder.ID(),
-		Log: log, Key: a.home.APIKey, Version: version(), Errors: a.errs,
+		Log: a.log, Key: a.home.APIKey, Version: version(), Errors: a.errs,
 	})
 	if err != nil {
 		return err

@@ -7,17 +7,23 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/internal/hub"
 	"github.com/sluice/sluice/internal/testenv"
 )
 
 // TestMain puts this program on PATH as sluice, so that every test runs the
 // real main in a process of its own.
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"sluice": main}) }
+func TestMain(m *testing.M) {
+	// No test may reach the developer's own Ollama. One that wants a model names its own server.
+	sluice.Defaults = strings.Replace(sluice.Defaults, "provider: auto", "provider: none", 1)
+	testscript.Main(m, map[string]func(){"sluice": main})
+}
 
 // TestScripts runs transcripts on a machine that cannot get the models.
 func TestScripts(t *testing.T) { runScripts(t, "testdata", t.TempDir()) }

@@ -22,13 +22,16 @@ import (
 
 // Config is every setting. config.yaml says what each means. Paths are absolute.
 type Config struct {
-	App       App       `yaml:"app"`
-	Models    Models    `yaml:"models"`
-	Corpus    Corpus    `yaml:"corpus"`
-	Retrieval Retrieval `yaml:"retrieval"`
-	Policy    Policy    `yaml:"policy"`
-	API       API       `yaml:"api"`
-	Security  Security  `yaml:"security"`
+	App         App         `yaml:"app"`
+	Models      Models      `yaml:"models"`
+	Corpus      Corpus      `yaml:"corpus"`
+	Retrieval   Retrieval   `yaml:"retrieval"`
+	Prompts     Prompts     `yaml:"prompts"`
+	Personality Personality `yaml:"personality"`
+	Memory      Memory      `yaml:"memory"`
+	Policy      Policy      `yaml:"policy"`
+	API         API         `yaml:"api"`
+	Security    Security    `yaml:"security"`
 }
 
 // App says whether a question may ever leave the machine.
@@ -44,7 +47,25 @@ type Models struct {
 
 // LocalLLM chooses what writes an answer.
 type LocalLLM struct {
-	Provider string `yaml:"provider" oneof:"auto none"`
+	Provider      string   `yaml:"provider" oneof:"auto none ollama openai"`
+	BaseURL       string   `yaml:"base_url" form:"base_url"`
+	Model         string   `yaml:"model"`
+	ContextTokens int      `yaml:"context_tokens" range:"0 16777216"`
+	MaxTokens     int      `yaml:"max_tokens" range:"1 1048576"`
+	Temperature   float64  `yaml:"temperature" range:"0 2"`
+	TimeoutSec    int      `yaml:"timeout_sec" range:"1 86400"`
+	MaxConcurrent int      `yaml:"max_concurrent" range:"1 4096"`
+	TrustedHosts  []string `yaml:"trusted_hosts" form:"host"`
+	Fallback      Fallback `yaml:"fallback"`
+}
+
+// Fallback is the model server to use when the first one fails.
+type Fallback struct {
+	Enabled       bool   `yaml:"enabled"`
+	Provider      string `yaml:"provider" oneof:"ollama openai"`
+	BaseURL       string `yaml:"base_url" form:"base_url"`
+	Model         string `yaml:"model"`
+	ContextTokens int    `yaml:"context_tokens" range:"0 16777216"`
 }
 
 // Corpus names the folders and the files in them. At most one of Path and
@@ -59,6 +80,54 @@ type Corpus struct {
 // Retrieval sets the gate.
 type Retrieval struct {
 	MinEvidence float64 `yaml:"min_evidence" range:"0 1"`
+}
+
+// Prompts says where the operator's templates are.
+type Prompts struct {
+	Dir string `yaml:"dir" form:"path"`
+}
+
+// Personality sets the soul.
+type Personality struct {
+	Enabled      bool   `yaml:"enabled"`
+	SoulPath     string `yaml:"soul_path" form:"path"`
+	SoulMaxChars int    `yaml:"soul_max_chars" range:"1 8192"`
+}
+
+// Memory sets what is remembered beside the corpus. Enabled governs all of it.
+type Memory struct {
+	Enabled         bool     `yaml:"enabled"`
+	Facts           Facts    `yaml:"facts"`
+	Episodes        Episodes `yaml:"episodes"`
+	RetrievalFusion Fusion   `yaml:"retrieval_fusion"`
+	ProposeApply    Switch   `yaml:"propose_apply"`
+	ExportHTML      Switch   `yaml:"export_html"`
+}
+
+// Facts sets the statements that the operator has approved.
+type Facts struct {
+	RetrievalEnabled bool `yaml:"retrieval_enabled"`
+	MaxContentChars  int  `yaml:"max_content_chars" range:"1 8192"`
+	MaxActive        int  `yaml:"max_active" range:"1 100000"`
+}
+
+// Episodes sets what is kept of each answer.
+type Episodes struct {
+	Enabled               bool `yaml:"enabled"`
+	StoreRawQuery         bool `yaml:"store_raw_query"`
+	MaxAnswerSummaryChars int  `yaml:"max_answer_summary_chars" range:"0 65536"`
+	TTLDays               int  `yaml:"ttl_days" range:"1 36500"`
+}
+
+// Fusion sets how facts join the passages of a search.
+type Fusion struct {
+	Enabled bool `yaml:"enabled"`
+	MaxHits int  `yaml:"max_hits" range:"1 50"`
+}
+
+// Switch is a feature that is on or off.
+type Switch struct {
+	Enabled bool `yaml:"enabled"`
 }
 
 // Policy holds the checks on a question.

@@ -19,6 +19,7 @@ var forms = map[string]func(s, dir string) (string, error){
 	"regexp":    pattern,
 	"host":      host,
 	"origin":    origin,
+	"base_url":  baseURL,
 }
 
 // Path expands a leading ~ and joins a relative path to dir. Empty stays empty.
@@ -77,4 +78,15 @@ func origin(s, _ string) (string, error) {
 		return "", errors.New("give a scheme and a host, with no path or wildcard, such as http://localhost:3000")
 	}
 	return s, nil
+}
+
+func baseURL(s, _ string) (string, error) {
+	if s == "" {
+		return "", nil
+	}
+	u, err := url.Parse(s)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(s, "?#") {
+		return "", errors.New("give an http or https address with no user or query, such as http://127.0.0.1:8080/v1")
+	}
+	return strings.TrimRight(s, "/"), nil
 }

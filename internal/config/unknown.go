@@ -10,7 +10,6 @@ import (
 
 const (
 	gate    = "the gate is retrieval.min_evidence, from 0 to 1, and `sluice eval` suggests a value"
-	quoting = "Sluice answers by quoting and calls no language model; remove it"
 	noCloud = "Sluice has no cloud provider; remove it"
 	topK    = "give top_k in a request, or --top-k to `sluice search`"
 	auditDB = "the audit log is always kept, in audit.db in Sluice's home; remove it"
@@ -18,34 +17,25 @@ const (
 
 // cyclaw says what replaces each of CyClaw's keys that has no meaning here.
 var cyclaw = map[string]string{
-	"models.local_llm.base_url":      quoting,
-	"models.local_llm.model":         quoting,
-	"models.local_llm.max_tokens":    quoting,
-	"models.local_llm.temperature":   quoting,
-	"models.local_llm.timeout_sec":   "api.graph_timeout_sec limits a whole question",
-	"models.local_llm.trusted_hosts": quoting,
-	"models.local_llm.fallback":      quoting,
-	"models.embeddings":              "the embedder is pinned, and chosen by the language of the text; models.dir says where its files are",
-	"models.grok":                    noCloud,
-	"models.claude":                  noCloud,
-	"indexing":                       "passages follow a file's own headings and blocks, so there is no size to set; remove it",
-	"retrieval.top_k_semantic":       topK,
-	"retrieval.top_k_keyword":        topK,
-	"retrieval.rrf_k":                "scores are fused by a weighted sum, not by rank; remove it",
-	"retrieval.min_score":            gate,
-	"retrieval.min_semantic_score":   gate,
-	"retrieval.min_rerank_score":     gate,
-	"retrieval.max_context_tokens":   quoting,
-	"personality":                    quoting,
-	"policy.fallback":                noCloud,
-	"policy.external_call_limits":    noCloud,
-	"policy.privacy":                 "no text leaves the machine, and the audit log holds fingerprints in place of questions; remove it",
-	"api.tls":                        "Sluice serves plain HTTP; put a reverse proxy in front of it for TLS",
-	"auth":                           "callers use the API key, and security.api_key_optional waives it on this machine",
-	"logging":                        auditDB,
-	"numbat":                         auditDB,
-	"memory":                         "Sluice keeps no memory beside the corpus; remove it",
-	"guardrails":                     "the checks on an answer always run, and policy.prompt_filter sets those on a question",
+	"models.embeddings":            "the embedder is pinned, and chosen by the language of the text; models.dir says where its files are",
+	"models.grok":                  noCloud,
+	"models.claude":                noCloud,
+	"indexing":                     "passages follow a file's own headings and blocks, so there is no size to set; remove it",
+	"retrieval.top_k_semantic":     topK,
+	"retrieval.top_k_keyword":      topK,
+	"retrieval.rrf_k":              "scores are fused by a weighted sum, not by rank; remove it",
+	"retrieval.min_score":          gate,
+	"retrieval.min_semantic_score": gate,
+	"retrieval.min_rerank_score":   gate,
+	"retrieval.max_context_tokens": "a prompt is fitted to the model's own context, which models.local_llm.context_tokens sets",
+	"policy.fallback":              noCloud,
+	"policy.external_call_limits":  noCloud,
+	"policy.privacy":               "no text leaves the machine, and the audit log holds fingerprints in place of questions; remove it",
+	"api.tls":                      "Sluice serves plain HTTP; put a reverse proxy in front of it for TLS",
+	"auth":                         "callers use the API key, and security.api_key_optional waives it on this machine",
+	"logging":                      auditDB,
+	"numbat":                       auditDB,
+	"guardrails":                   "the checks on an answer always run, and policy.prompt_filter sets those on a question",
 }
 
 // unknown explains that section, of type t, has no key called name.
