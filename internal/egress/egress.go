@@ -2,7 +2,7 @@
 // what can leave the process is read in one place. Each is made under a grant,
 // and has a file of its own here:
 //
-//	own       a private socket, or the gateway that the operator named
+//	own       a private socket, or the gateway or model server that the operator named
 //	download  a pinned model file; the request carries no user text
 //
 // No client made here keeps cookies or shares a transport with another grant.

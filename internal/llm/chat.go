@@ -1,0 +1,175 @@
+package llm
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"time"
+
+	"github.com/sluice/sluice/graph"
+)
+
+const (
+	maxLine = 1 << 20
+	// maxTokenBytes is far above any text's mean, so a reply longer than this
+	// many bytes for each token allowed is from a server that ignores the limit.
+	maxTokenBytes = 32
+)
+
+// event is one line of a streamed reply.
+type event struct {
+	text, reasoning string
+	end             string // why the reply ended, on its last line
+	failed          bool
+	forwarded       bool // by Ollama, to another host
+}
+
+// chat is one server's try: wait for a turn, look up, fit, stream.
+func (s *server) chat(caller context.Context, can graph.Capability, p Prompt, emit func(string) error) (reply Reply, err error) {
+	ctx, cancel := context.WithTimeout(caller, s.timeout)
+	defer cancel()
+	late := "was busy with other questions for"
+	defer func() {
+		if err != nil && caller.Err() != nil {
+			err = caller.Err()
+		} else if err != nil && ctx.Err() != nil {
+			err = s.fail(ServiceError, nil, fmt.Sprint(late, " ", s.timeout), "Choose a smaller $model, or raise models.local_llm.timeout_sec.")
+		}
+	}()
+	if err := s.queue.Acquire(ctx, 1); err != nil {
+		return reply, err
+	}
+	defer s.queue.Release(1)
+	late = "did not finish its reply in"
+
+	t, err := s.begin(freshFor, true).wait(ctx)
+	if err != nil {
+		return reply, err
+	}
+	reply.Model = t.Model
+	room, began := t.Context-s.replyTokens(t.Context), false
+	for most := max(1, p.Parts); most > 0; most = reply.Parts * 2 / 3 {
+		if err := can.Check(graph.Model); err != nil {
+			return reply, err
+		}
+		var chat []Message
+		if chat, reply.Parts, err = t.fit(ctx, p, most, room); err != nil {
+			if o, ok := errors.AsType[*Overflow](err); ok {
+				return reply, s.overflow(o)
+			}
+			return reply, err
+		}
+		err = s.stream(ctx, t, chat, func(text string) error {
+			began = true
+			return emit(text)
+		})
+		if began || !errors.Is(err, errTooLong) {
+			return reply, err
+		}
+	}
+	return reply, s.overflow(&Overflow{Room: room})
+}
+
+var errStalled = errors.New("stalled")
+
+// stream sends one request. Returning closes its connection, which is what makes
+// a server stop generating.
+func (s *server) stream(ctx context.Context, t *target, chat []Message, emit func(string) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	body := maps.Clone(t.fields)
+	body["messages"] = chat
+	resp, err := s.send(ctx, t.path, body)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		said, _ := io.ReadAll(io.LimitReader(resp.Body, maxLine))
+		return s.refused(resp.StatusCode, said)
+	}
+
+	// Loading a model and reading a prompt may take minutes, so the watch for a
+	// stall starts with the first token. It stands still while emit works.
+	stall := time.AfterFunc(s.timeout, func() { cancel(errStalled) })
+	defer stall.Stop()
+	answer := answerFilter{mayBeReasoning: s.thinkFirst.Load() || reasonerName(t.Name)}
+	allowed := maxTokenBytes * s.replyTokens(t.Context)
+	lines := bufio.NewScanner(resp.Body)
+	lines.Buffer(nil, maxLine)
+	for lines.Scan() {
+		line := bytes.TrimSpace(lines.Bytes())
+		if len(line) == 0 {
+			continue
+		}
+		e, err := t.decode(line)
+		switch {
+		case e.failed:
+			return s.refused(http.StatusOK, line)
+		case e.forwarded:
+			return s.fail(EndpointTrust, nil, "forwarded the prompt to another host, though it lists the model as local", "Run Ollama with OLLAMA_NO_CLOUD=1.")
+		case err != nil && !lines.Scan() && lines.Err() != nil: // half a line, then the break
+			return s.brokeOff(ctx, lines.Err())
+		case err != nil:
+			return s.garbled()
+		case e == event{}:
+			continue
+		}
+		stall.Stop()
+		if allowed -= len(e.text) + len(e.reasoning); allowed < 0 {
+			return s.ended(t, "length", answer.began)
+		}
+		if e.reasoning != "" {
+			answer.mayBeReasoning = false // this server sets it apart
+		}
+		text, ok := answer.next(e.text, finished(e.end))
+		if !ok {
+			s.thinkFirst.Store(true)
+			return s.fail(ServiceError, nil, "sent the model's reasoning as if it were the answer", "Ask again, or turn on the server's reasoning parser.")
+		}
+		if text != "" {
+			if err := emit(text); err != nil {
+				return err
+			}
+		}
+		if e.end != "" {
+			return s.ended(t, e.end, answer.began)
+		}
+		stall.Reset(s.stall)
+	}
+	return s.brokeOff(ctx, lines.Err())
+}
+
+func (s *server) brokeOff(ctx context.Context, err error) error {
+	switch {
+	case errors.Is(context.Cause(ctx), errStalled):
+		return s.fail(ServiceError, nil, fmt.Sprint("stalled for ", s.stall, " in the middle of its reply"), seeLog)
+	case errors.Is(err, bufio.ErrTooLong):
+		return s.garbled()
+	}
+	return s.fail(ServiceError, nil, "broke off before the end of its reply", seeLog)
+}
+
+// finished reports whether the model itself chose to end.
+func finished(reason string) bool {
+	return reason == "stop" || reason == "eos" || reason == "eos_token" || reason == "end_turn"
+}
+
+func (s *server) ended(t *target, reason string, answered bool) error {
+	switch limit := s.replyTokens(t.Context); {
+	case reason == "length" && limit < s.config.MaxTokens:
+		return s.fail(ServiceError, ErrLimit, fmt.Sprintf("reached the limit of %d tokens, half of its context", limit), "Give the model a larger context.")
+	case reason == "length":
+		return s.fail(ServiceError, ErrLimit, fmt.Sprintf("reached the limit of %d tokens", limit), "Raise models.local_llm.max_tokens.")
+	case !finished(reason):
+		return s.fail(ServiceError, nil, "stopped the model before it had finished", seeLog)
+	case !answered:
+		return s.fail(ServiceError, nil, "sent an empty reply", "Ask again, or choose another $model.")
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+// Package llm is the client of a local language model: Ollama through its native
+// API, or any OpenAI-compatible server, with failover to a second one.
+//
+// Only [Client.Chat] sends text, and it needs the graph's model capability. Before
+// each chat a look-up, which carries no text, asks the server what it is, whether
+// the model is really local, and how large its context is. docs/local-model.md
+// has the rules.
+package llm
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/internal/config"
+)
+
+// The roles of a message.
+const (
+	System    = "system"
+	User      = "user"
+	Assistant = "assistant"
+)
+
+// Message is one turn of a chat.
+type Message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
+// Prompt is a chat that can be shortened by leaving out parts, such as passages.
+type Prompt struct {
+	Parts int // less than 1 counts as 1
+	// Build returns the chat with its n most important parts, and grows with n.
+	// Its last call before any text is emitted is the one that was sent.
+	Build func(n int) ([]Message, error)
+}
+
+// Model is what a look-up found.
+type Model struct {
+	Name     string
+	Provider string // "ollama" or "openai": the API in use
+	URL      string
+	Context  int // tokens, for the prompt and the reply together
+}
+
+// Reply says which model was asked, and how many of the prompt's parts it saw.
+type Reply struct {
+	Model Model
+	Parts int
+}
+
+// Health is the state of one server.
+type Health struct {
+	Name    string // "local_llm" or "local_llm_fallback"
+	Model   Model
+	Latency time.Duration
+	Advice  string // what would make a working server work better, if anything
+	Err     error
+}
+
+// Client is safe for concurrent use.
+type Client struct {
+	servers []*server // in the order that they are tried
+	stop    context.CancelFunc
+}
+
+// New makes no connection. A mistake in the settings is the error of each call.
+func New(c config.LocalLLM) *Client {
+	life, stop := context.WithCancel(context.Background())
+	client := &Client{stop: stop}
+	if c.Provider == "none" {
+		return client
+	}
+	client.servers = append(client.servers, newServer(life, primary, c))
+	if f := c.Fallback; f.Enabled {
+		c.Provider, c.BaseURL, c.Model, c.ContextTokens = f.Provider, f.BaseURL, f.Model, f.ContextTokens
+		client.servers = append(client.servers, newServer(life, fallback, c))
+	}
+	return client
+}
+
+// Close ends the look-ups in progress.
+func (c *Client) Close() error {
+	c.stop()
+	for _, s := range c.servers {
+		if s.http != nil {
+			s.http.CloseIdleConnections()
+		}
+	}
+	return nil
+}
+
+// Prepare starts the look-up for the next chat, so that it can overlap retrieval.
+func (c *Client) Prepare() {
+	for _, s := range c.servers {
+		s.begin(0, false)
+	}
+}
+
+// Model returns the model that a chat would go to now.
+func (c *Client) Model(ctx context.Context) (Model, error) {
+	var failed error = errOff
+	for _, s := range c.servers {
+		t, err := s.begin(freshFor, false).wait(ctx)
+		if err == nil {
+			return t.Model, nil
+		}
+		failed = both(failed, err)
+	}
+	return Model{}, failed
+}
+
+// Chat sends as many of the prompt's parts as fit, and calls emit with each piece
+// of the answer. A server that fails before the first piece is replaced by the
+// fallback. The error is an [*Error], or else that of ctx, can, Build or emit.
+func (c *Client) Chat(ctx context.Context, can graph.Capability, p Prompt, emit func(text string) error) (Reply, error) {
+	var reply Reply
+	var failed error = errOff
+	for _, s := range c.servers {
+		began := false
+		r, err := s.chat(ctx, can, p, func(text string) error {
+			began = true
+			return emit(text)
+		})
+		if r.Model.Name != "" {
+			reply = r
+		}
+		if _, ours := errors.AsType[*Error](err); began || !ours {
+			return reply, err
+		}
+		failed = both(failed, err)
+	}
+	return reply, failed
+}
+
+// Health asks each server, unless it was asked in the last few seconds.
+func (c *Client) Health(ctx context.Context) []Health {
+	all := make([]Health, len(c.servers))
+	var group sync.WaitGroup
+	for i, s := range c.servers {
+		group.Go(func() {
+			l := s.begin(healthFor, false)
+			t, err := l.wait(ctx)
+			all[i] = Health{Name: s.role.name, Err: err}
+			if err == nil {
+				all[i].Model, all[i].Advice, all[i].Latency = t.Model, t.advice, l.ended.Sub(l.began)
+			}
+		})
+	}
+	group.Wait()
+	return all
+}
