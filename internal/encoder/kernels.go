@@ -73,3 +73,6 @@ func trial(k *kernels) []float32 {
 	k.scan(cosines, &block[0], block)
 	return append(cosines, w.state[:tokens*n]...)
 }
+
+// Kernels names the set that models run on here, and says whether it uses vector instructions.
+func Kernels() (name string, accelerated bool) { return fastest().name, fastest() != &portable }

@@ -37,7 +37,7 @@ type Home struct {
 
 // Open returns the home, and makes it and its keys if they are missing.
 func Open() (*Home, error) {
-	dir, err := locate()
+	dir, err := Locate()
 	if err != nil {
 		return nil, fmt.Errorf("cannot find a home for Sluice's index and keys (%w); set SLUICE_HOME to a folder of your own", err)
 	}
@@ -54,7 +54,8 @@ func Open() (*Home, error) {
 	return h, nil
 }
 
-func locate() (string, error) {
+// Locate returns the path of the home, and changes nothing.
+func Locate() (string, error) {
 	if dir := os.Getenv("SLUICE_HOME"); dir != "" {
 		dir, err := config.Path(dir, "")
 		if err != nil {

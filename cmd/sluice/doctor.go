@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+func init() { commands = append(commands, doctorCommand) }
+
+func doctorCommand() *cobra.Command {
+	var a app
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the set-up, and say how to mend each fault",
+		Long: `Check the home, the config, the corpus, the audit log, the search models and the
+language model's servers. It downloads nothing, and sends no text to a model.
+The exit status is 1 if there is a fault.`,
+		Example: `  sluice doctor
+  sluice doctor --corpus ~/notes --json`,
+		Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.doctor(cmd.Context(), cmd.Flag("config").Value.String())
+		},
+	}
+	a.corpusFlag(cmd)
+	a.jsonFlag(cmd)
+	return cmd
+}
+
+// finding is the result of one check.
+type finding struct {
+	Name   string `json:"name"`
+	Status health `json:"status"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+type health string
+
+const (
+	sound     health = "ok"
+	lacking   health = "warning" // Sluice works, with less
+	faulty    health = "fault"
+	unchecked health = "skipped" // because of an earlier fault
+)
+
+// doctor does not open the app, which would stop at the first fault.
+func (a *app) doctor(ctx context.Context, configFile string) error {
+	a.out = newScreen(os.Stdout)
+	findings, keyed := a.checkHome()
+	settings := a.checkConfig(configFile)
+	findings = append(findings, settings)
+
+	// Without the config, these would check some other set-up than the user's.
+	configured := settings.Status == sound
+	for _, c := range []struct {
+		name     string
+		possible bool
+		check    func(context.Context) []finding
+	}{
+		{"corpus", configured, a.checkCorpus},
+		{"audit", keyed, a.checkAudit},
+		{"kernels", true, checkKernels},
+		{"search_models", configured, a.checkEncoders},
+		{"local_llm", configured, a.checkServers},
+	} {
+		if c.possible {
+			findings = append(findings, c.check(ctx)...)
+		} else {
+			findings = append(findings, finding{c.name, unchecked, "This cannot be checked until the fault above is mended.", ""})
+		}
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+
+	faults := 0
+	for _, f := range findings {
+		if f.Status == faulty {
+			faults++
+		}
+	}
+	if a.json {
+		body, err := json.Marshal(map[string]any{"ok": faults == 0, "checks": findings})
+		if err != nil {
+			return err
+		}
+		a.printBody(body)
+	} else {
+		printFindings(a.out, findings, faults)
+	}
+	if failed := a.out.failed.Load(); failed != nil {
+		return fmt.Errorf("the output is incomplete: %w", *failed)
+	}
+	if faults > 0 {
+		return exitFailed
+	}
+	return nil
+}
+
+func printFindings(out *screen, findings []finding, faults int) {
+	colours := map[health]style{sound: green, lacking: yellow, faulty: red, unchecked: faint}
+	const indent = "         "
+	for _, f := range findings {
+		out.println(out.paint(colours[f.Status], string(f.Status)), indent[len(f.Status):], out.paint(bold, f.Name))
+		out.paragraph(indent, strings.TrimSpace(f.Detail), all(plain))
+		if f.Fix != "" {
+			out.paragraph(indent+"Fix: ", f.Fix, all(plain))
+		}
+	}
+	out.println()
+	if faults == 0 {
+		out.println("No faults.")
+	} else {
+		out.println(count(faults, "fault"), ".")
+	}
+}
