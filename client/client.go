@@ -25,6 +25,7 @@ type Client struct {
 
 // Query answers a question from the corpus.
 func (c *Client) Query(ctx context.Context, r QueryRequest) (*QueryResponse, error) {
+	r.Stream = false
 	return call[QueryResponse](ctx, c, http.MethodPost, "/query", r)
 }
 
@@ -54,23 +55,55 @@ func (c *Client) IndexBuild(ctx context.Context) (*IndexStatus, error) {
 	return call[IndexStatus](ctx, c, http.MethodPost, "/index/build", nil)
 }
 
-func call[T any, P interface {
+// response is a pointer to a reply that keeps its body.
+type response[T any] interface {
 	*T
 	keep([]byte)
-}](ctx context.Context, c *Client, method, path string, in any) (*T, error) {
+}
+
+func call[T any, P response[T]](ctx context.Context, c *Client, method, path string, in any) (*T, error) {
 	body, err := c.send(ctx, method, path, in)
 	if err != nil {
 		return nil, err
 	}
+	return parse[T, P](c, path, body)
+}
+
+func parse[T any, P response[T]](c *Client, path string, body []byte) (*T, error) {
 	out := P(new(T))
-	if err := json.Unmarshal(body, out); err != nil {
-		return nil, fmt.Errorf("the reply of %s%s is not a Sluice gateway's; check the address: %w", c.base, path, err)
+	if err := c.unmarshal(path, body, out); err != nil {
+		return nil, err
 	}
 	out.keep(body)
 	return out, nil
 }
 
+func (c *Client) unmarshal(path string, body []byte, out any) error {
+	if err := json.Unmarshal(body, out); err != nil {
+		return fmt.Errorf("the reply of %s%s is not a Sluice gateway's; check the address: %w", c.base, path, err)
+	}
+	return nil
+}
+
 func (c *Client) send(ctx context.Context, method, path string, in any) ([]byte, error) {
+	resp, err := c.open(ctx, method, path, in)
+	if err != nil {
+		return nil, err
+	}
+	return c.read(resp)
+}
+
+func (c *Client) read(resp *http.Response) ([]byte, error) {
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	if err != nil {
+		return nil, c.brokeOff(err)
+	}
+	return body, nil
+}
+
+// open makes a request, and returns its reply unread if that is a 200.
+func (c *Client) open(ctx context.Context, method, path string, in any) (*http.Response, error) {
 	var payload bytes.Buffer
 	if in != nil {
 		// Unlike the first version of package json, this does not repair text.
@@ -87,16 +120,12 @@ func (c *Client) send(ctx context.Context, method, path string, in any) ([]byte,
 		req.Header.Set("Authorization", "Bearer "+c.key)
 	}
 	resp, err := c.do(req)
+	if err != nil || resp.StatusCode == http.StatusOK {
+		return resp, err
+	}
+	body, err := c.read(resp)
 	if err != nil {
 		return nil, err
 	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
-	if err != nil {
-		return nil, fmt.Errorf("the gateway at %s broke off its reply: %w", c.base, err)
-	}
-	if resp.StatusCode != http.StatusOK {
-		return nil, parseError(resp, body)
-	}
-	return body, nil
+	return nil, parseError(resp, body)
 }

@@ -47,7 +47,10 @@ const (
 type QueryRequest struct {
 	SearchRequest
 	Route Route `json:"route,omitempty"` // empty means RouteAuto
+	// Stream asks for server-sent events. [Client.QueryStream] sets it.
+	Stream bool `json:"stream,omitzero"`
 
+	// UserConfirmedOnline, if false, asks the local model for a best-effort answer after a miss.
 	UserConfirmedOnline *bool  `json:"user_confirmed_online,omitempty"`
 	OnlineProvider      string `json:"online_provider,omitempty"` // "grok" or "claude"
 	ConsentToken        string `json:"consent_token,omitempty"`

@@ -19,6 +19,8 @@ type Chunk struct {
 	EndLine      int    `json:"end_line"`
 	Page         int    `json:"page,omitempty"`
 	Context      string `json:"context,omitempty"` // the header of a table that began earlier
+	Memory       bool   `json:"memory,omitzero"`   // an approved fact, not a passage of a file
+	Flag         string `json:"flag,omitempty"`    // the filter rule by which it addresses an assistant
 
 	Score    float64  `json:"score"`
 	StemTags []string `json:"stem_tags"`
@@ -42,7 +44,8 @@ type Citation struct {
 	StartLine int    `json:"start_line"` // from 1
 	EndLine   int    `json:"end_line"`   // inclusive
 	Page      int    `json:"page,omitempty"`
-	Quote     string `json:"quote"` // verbatim
+	Quote     string `json:"quote"`           // verbatim
+	Memory    bool   `json:"memory,omitzero"` // an approved fact, not a passage of a file
 }
 
 // QueryResponse is the reply of POST /query. A question that the corpus does
@@ -54,18 +57,20 @@ type QueryResponse struct {
 	Grounded      bool       `json:"grounded"`
 	Citations     []Citation `json:"citations"`
 	Notices       []string   `json:"notices"`
+	Withheld      int        `json:"withheld"` // sentences of the model that failed their check
 	Evidence      float64    `json:"evidence"`
-	ModelUsed     string     `json:"model_used"` // "extractive" or "none"
+	ModelUsed     string     `json:"model_used"` // "local", "extractive", "offline-best-effort" or "none"
 	RetrievalMode Mode       `json:"retrieval_mode"`
 	HitCount      int        `json:"hit_count"`
 	Sources       []Chunk    `json:"sources"`
 
-	// These are CyClaw's. They are empty while no language model takes part.
-	LLMModel           *string  `json:"llm_model"`
+	LLMModel *string `json:"llm_model"` // the model that wrote Answer
+	// Error is "CODE: text" if a model was needed and gave no answer.
+	Error *string `json:"error"`
+	// NeedsConfirm says that there is something to choose after this miss, and ConfirmMessage what.
 	NeedsConfirm       bool     `json:"needs_confirm"`
 	ConfirmMessage     *string  `json:"confirm_message"`
-	AvailableProviders []string `json:"available_providers"`
-	Error              *string  `json:"error"`
+	AvailableProviders []string `json:"available_providers"` // always empty
 }
 
 // SearchResponse is the reply of POST /search.

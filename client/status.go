@@ -19,7 +19,19 @@ type IndexStatus struct {
 	Folders  []string  `json:"folders,omitempty"`
 	Skipped  []Remark  `json:"skipped,omitempty"`
 	Warnings []Remark  `json:"warnings,omitempty"`
+	Flagged  []Flag    `json:"flagged,omitempty"`
 	Notices  []string  `json:"notices,omitempty"`
+}
+
+// Flag marks a passage that addresses an assistant.
+type Flag struct {
+	Source     string `json:"source"`
+	ChunkID    int    `json:"chunk_id"`
+	StartLine  int    `json:"start_line"`
+	EndLine    int    `json:"end_line"`
+	Page       int    `json:"page,omitempty"`
+	Rule       string `json:"rule"`
+	TextSHA256 string `json:"text_sha256"` // of the passage's text, in hex
 }
 
 // Download is the progress of a model file, in bytes.

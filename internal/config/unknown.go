@@ -12,30 +12,38 @@ const (
 	gate    = "the gate is retrieval.min_evidence, from 0 to 1, and `sluice eval` suggests a value"
 	noCloud = "Sluice has no cloud provider; remove it"
 	topK    = "give top_k in a request, or --top-k to `sluice search`"
+	inHome  = "it is kept in Sluice's home; remove it"
+	fixed   = "it cannot be changed; remove it"
 	auditDB = "the audit log is always kept, in audit.db in Sluice's home; remove it"
 )
 
 // cyclaw says what replaces each of CyClaw's keys that has no meaning here.
 var cyclaw = map[string]string{
-	"models.embeddings":            "the embedder is pinned, and chosen by the language of the text; models.dir says where its files are",
-	"models.grok":                  noCloud,
-	"models.claude":                noCloud,
-	"indexing":                     "passages follow a file's own headings and blocks, so there is no size to set; remove it",
-	"retrieval.top_k_semantic":     topK,
-	"retrieval.top_k_keyword":      topK,
-	"retrieval.rrf_k":              "scores are fused by a weighted sum, not by rank; remove it",
-	"retrieval.min_score":          gate,
-	"retrieval.min_semantic_score": gate,
-	"retrieval.min_rerank_score":   gate,
-	"retrieval.max_context_tokens": "a prompt is fitted to the model's own context, which models.local_llm.context_tokens sets",
-	"policy.fallback":              noCloud,
-	"policy.external_call_limits":  noCloud,
-	"policy.privacy":               "no text leaves the machine, and the audit log holds fingerprints in place of questions; remove it",
-	"api.tls":                      "Sluice serves plain HTTP; put a reverse proxy in front of it for TLS",
-	"auth":                         "callers use the API key, and security.api_key_optional waives it on this machine",
-	"logging":                      auditDB,
-	"numbat":                       auditDB,
-	"guardrails":                   "the checks on an answer always run, and policy.prompt_filter sets those on a question",
+	"models.embeddings":                     "the embedder is pinned, and chosen by the language of the text; models.dir says where its files are",
+	"models.grok":                           noCloud,
+	"models.claude":                         noCloud,
+	"indexing":                              "passages follow a file's own headings and blocks, so there is no size to set; remove it",
+	"retrieval.top_k_semantic":              topK,
+	"retrieval.top_k_keyword":               topK,
+	"retrieval.rrf_k":                       "scores are fused by a weighted sum, not by rank; remove it",
+	"retrieval.min_score":                   gate,
+	"retrieval.min_semantic_score":          gate,
+	"retrieval.min_rerank_score":            gate,
+	"retrieval.max_context_tokens":          "a prompt is fitted to the model's own context, which models.local_llm.context_tokens sets",
+	"policy.fallback":                       noCloud,
+	"policy.external_call_limits":           noCloud,
+	"policy.privacy":                        "no text leaves the machine, and the audit log holds fingerprints in place of questions; remove it",
+	"api.tls":                               "Sluice serves plain HTTP; put a reverse proxy in front of it for TLS",
+	"auth":                                  "callers use the API key, and security.api_key_optional waives it on this machine",
+	"logging":                               auditDB,
+	"numbat":                                auditDB,
+	"personality.db_path":                   inHome,
+	"memory.db_path":                        inHome,
+	"memory.episodes.prune_every":           fixed,
+	"memory.retrieval_fusion.rrf_k":         fixed,
+	"memory.retrieval_fusion.source_prefix": fixed,
+	"memory.consolidation":                  "facts change only by a reviewed proposal; remove it",
+	"guardrails":                            "the checks on an answer always run, and policy.prompt_filter sets those on a question",
 }
 
 // unknown explains that section, of type t, has no key called name.
