@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"net/http"
 	"time"
 
@@ -38,6 +39,7 @@ func (s *server) chat(caller context.Context, can graph.Capability, p Prompt, em
 		if err != nil && caller.Err() != nil {
 			err = caller.Err()
 		} else if err != nil && ctx.Err() != nil {
+			s.timedOut.Store(new(time.Now()))
 			err = s.fail(ServiceError, nil, fmt.Sprint(late, " ", s.timeout), "Choose a smaller $model, or raise models.local_llm.timeout_sec.")
 		}
 	}()
@@ -96,7 +98,7 @@ func (s *server) stream(ctx context.Context, t *target, chat []Message, emit fun
 
 	// Loading a model and reading a prompt may take minutes, so the watch for a
 	// stall starts with the first token. It stands still while emit works.
-	stall := time.AfterFunc(s.timeout, func() { cancel(errStalled) })
+	stall := time.AfterFunc(math.MaxInt64, func() { cancel(errStalled) })
 	defer stall.Stop()
 	answer := answerFilter{mayBeReasoning: s.thinkFirst.Load() || reasonerName(t.Name)}
 	allowed := maxTokenBytes * s.replyTokens(t.Context)

@@ -52,6 +52,9 @@ func both(first, second error) error {
 	if a == nil || b == nil || errors.Is(a, ErrNone) {
 		return second
 	}
+	if errors.Is(b, ErrNone) {
+		return first
+	}
 	return &Error{a.Code, a.Message + " " + b.Message, a.Fix, errors.Join(a.cause, b.cause)}
 }
 

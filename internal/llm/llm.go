@@ -63,7 +63,7 @@ type Health struct {
 
 // Client is safe for concurrent use.
 type Client struct {
-	servers []*server // in the order that they are tried
+	servers []*server // the first, and any fallback
 	stop    context.CancelFunc
 }
 
@@ -93,6 +93,19 @@ func (c *Client) Close() error {
 	return nil
 }
 
+// inOrder puts the fallback first for a while after the other server timed out,
+// so that not every question has to wait for that.
+func (c *Client) inOrder() []*server {
+	if len(c.servers) == 2 {
+		if at := c.servers[0].timedOut.Load(); at != nil && time.Since(*at) < restFor {
+			return []*server{c.servers[1], c.servers[0]}
+		}
+	}
+	return c.servers
+}
+
+const restFor = 5 * time.Minute
+
 // Prepare starts the look-up for the next chat, so that it can overlap retrieval.
 func (c *Client) Prepare() {
 	for _, s := range c.servers {
@@ -103,7 +116,7 @@ func (c *Client) Prepare() {
 // Model returns the model that a chat would go to now.
 func (c *Client) Model(ctx context.Context) (Model, error) {
 	var failed error = errOff
-	for _, s := range c.servers {
+	for _, s := range c.inOrder() {
 		t, err := s.begin(freshFor, false).wait(ctx)
 		if err == nil {
 			return t.Model, nil
@@ -119,7 +132,7 @@ func (c *Client) Model(ctx context.Context) (Model, error) {
 func (c *Client) Chat(ctx context.Context, can graph.Capability, p Prompt, emit func(text string) error) (Reply, error) {
 	var reply Reply
 	var failed error = errOff
-	for _, s := range c.servers {
+	for _, s := range c.inOrder() {
 		began := false
 		r, err := s.chat(ctx, can, p, func(text string) error {
 			began = true

@@ -52,10 +52,11 @@ func (s *server) cloudBacked(name string) *Error {
 }
 
 func (s *server) findOllama(ctx context.Context, version string, models []ollamaModel) (*target, error) {
+	// What is loaded only saves a reload, so it is not worth a long wait.
 	var loaded ollamaList
-	if _, err := s.ask(ctx, "/api/ps", nil, &loaded); err != nil {
-		return nil, err
-	}
+	brief, cancel := context.WithTimeout(ctx, greetTimeout)
+	defer cancel()
+	_, _ = s.ask(brief, "/api/ps", nil, &loaded)
 	running := func(m ollamaModel) int {
 		return slices.IndexFunc(loaded.Models, func(l ollamaModel) bool { return l.Name == m.Name })
 	}
@@ -165,7 +166,7 @@ func (s *server) ollamaTarget(version string, m ollamaModel, c *card) *target {
 	}
 	if !since("v0.12.6") {
 		t.extra = bound(c.System)
-		t.advice = "Ollama before 0.12.6 cuts long prompts silently, so Sluice fills only about half of the context. Update Ollama."
+		t.advice = "Ollama before 0.12.6 cuts long prompts silently, so Sluice fills only about a third of the context. Update Ollama."
 		return t
 	}
 	t.count = func(ctx context.Context, chat []Message) (int, bool) {

@@ -49,8 +49,9 @@ type server struct {
 	mu     sync.Mutex
 	latest *lookup
 
-	cards      map[string]*card // by Ollama's name and digest; only the one running look-up uses it
-	thinkFirst atomic.Bool      // a reply has ended reasoning that no tag began
+	cards      map[string]*card          // by Ollama's name and digest; only the one running look-up uses it
+	timedOut   atomic.Pointer[time.Time] // when a chat last did
+	thinkFirst atomic.Bool               // a reply has ended reasoning that no tag began
 }
 
 func newServer(life context.Context, r role, c config.LocalLLM) *server {

@@ -16,6 +16,7 @@ import (
 type vocabulary struct {
 	rank     map[string]int32
 	bytewise bool // merges start from bytes, not characters
+	apart    bool // punctuation does not join the space before it
 }
 
 // lazyVocabulary is fetched on first need, since it runs to megabytes.
@@ -37,12 +38,14 @@ func (l *lazyVocabulary) get(ctx context.Context, s *server, model string) *voca
 	var shown struct {
 		Info struct {
 			Kind   string   `json:"tokenizer.ggml.model"`
+			Split  string   `json:"tokenizer.ggml.pre"`
 			Tokens []string `json:"tokenizer.ggml.tokens"`
 		} `json:"model_info"`
 	}
 	_, err := s.ask(ctx, "/api/show", map[string]any{"model": model, "verbose": true}, &shown)
 	if l.asked = err == nil; len(shown.Info.Tokens) > 0 {
 		l.value = newVocabulary(shown.Info.Kind == "gpt2", shown.Info.Tokens)
+		l.value.apart = l.value.bytewise && shown.Info.Split == "default"
 	}
 	return l.value
 }
@@ -55,7 +58,7 @@ func newVocabulary(bytewise bool, tokens []string) *vocabulary {
 			unprintable = append(unprintable, byte(c))
 		}
 	}
-	v := &vocabulary{make(map[string]int32, len(tokens)), bytewise}
+	v := &vocabulary{rank: make(map[string]int32, len(tokens)), bytewise: bytewise}
 	for i, token := range slices.Backward(tokens) {
 		if bytewise {
 			raw := make([]byte, 0, len(token))
@@ -79,7 +82,7 @@ func newVocabulary(bytewise bool, tokens []string) *vocabulary {
 func (v *vocabulary) count(text string) int {
 	n := 0
 	for text != "" {
-		size := pieceSize(text)
+		size := v.pieceSize(text)
 		n += v.merge(text[:size])
 		text = text[size:]
 	}
@@ -91,7 +94,7 @@ const maxPiece = 48
 
 // pieceSize returns the length of one digit, or of a run of one class of character
 // with the space before it.
-func pieceSize(text string) int {
+func (v *vocabulary) pieceSize(text string) int {
 	const space, line, digit, letter, other = 0, 1, 2, 3, 4
 	run := space
 	for i, r := range text {
@@ -107,10 +110,10 @@ func pieceSize(text string) int {
 			class = digit
 		}
 		switch {
-		case i == 0, i == 1 && run == space && class >= letter:
+		case i == 0, i == 1 && run == space && (class == letter || class == other && !v.apart):
 			run = class
-		case run == space && class >= letter:
-			return i - 1
+		case i > 1 && run <= line && class > line && text[i-1] < utf8.RuneSelf:
+			return i - 1 // the last of the white space goes with what follows, or alone
 		case class != run || run == digit || i >= maxPiece:
 			return i
 		}

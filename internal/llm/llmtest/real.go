@@ -28,26 +28,20 @@ PARAMETER num_ctx 2048
 PARAMETER num_thread 1
 `
 
-// RealOllama starts Ollama with SmolLM2-135M as smol:latest, in a context of 2048
-// tokens. It stops when the test ends.
-func RealOllama(t testing.TB) config.LocalLLM {
-	t.Helper()
-	address, _ := startOllama(t)
-	return settings("ollama", "http://"+address+"/v1")
-}
-
-// RealLlama starts llama-server in the same way. It needs Ollama too, to convert the model.
-func RealLlama(t testing.TB) config.LocalLLM {
+// Real starts Ollama and llama-server, both with SmolLM2-135M in a context of 2048
+// tokens, and returns the settings for each. They stop when the test ends.
+func Real(t testing.TB) (ollama, llama config.LocalLLM) {
 	t.Helper()
 	program := testenv.Program(t, "llama-server")
-	_, gguf := startOllama(t)
-	address := freeAddress(t)
-	host, port, _ := net.SplitHostPort(address)
-	serve(t, "http://"+address+"/health", []string{"HOME=" + t.TempDir()}, program, "--host", host, "--port", port, "--offline",
+	first, gguf := startOllama(t)
+	second := freeAddress(t)
+	host, port, _ := net.SplitHostPort(second)
+	serve(t, "http://"+second+"/health", []string{"HOME=" + t.TempDir()}, program, "--host", host, "--port", port, "--offline",
 		"--model", gguf, "--alias", "smol", "--chat-template", "chatml", "--ctx-size", "2048", "--threads", "1")
-	return settings("openai", "http://"+address+"/v1")
+	return settings("ollama", "http://"+first+"/v1"), settings("openai", "http://"+second+"/v1")
 }
 
+// startOllama also converts the model to the file that llama-server reads.
 func startOllama(t testing.TB) (address, gguf string) {
 	t.Helper()
 	program, weights := testenv.Program(t, "ollama"), testenv.Model(t, hub.SmolLM)

@@ -1,0 +1,32 @@
+package llm
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+var Bound = bound
+
+// SetPatience shortens the limits that the config gives only in whole seconds, or not at all.
+func (c *Client) SetPatience(timeout, stall time.Duration) {
+	for _, s := range c.servers {
+		s.timeout, s.stall = timeout, stall
+	}
+}
+
+// Count is the first server's count of one message.
+func (c *Client) Count(ctx context.Context, text string) (int, bool) {
+	t, err := c.servers[0].begin(freshFor, false).wait(ctx)
+	if err != nil || t.count == nil {
+		return 0, false
+	}
+	return t.count(ctx, []Message{{User, text}})
+}
+
+// Refuses sends text without fitting it, and reports whether that was too long.
+func (c *Client) Refuses(ctx context.Context, text string) bool {
+	s := c.servers[0]
+	t, err := s.begin(freshFor, false).wait(ctx)
+	return err == nil && errors.Is(s.stream(ctx, t, []Message{{User, text}}, func(string) error { return nil }), errTooLong)
+}
