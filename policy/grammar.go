@@ -49,7 +49,7 @@ func (p *phrases) at(s *stream, i int) []string {
 // starts reports whether one of the phrases stands at i, as whole words.
 func (p *phrases) starts(s *stream, i int) bool {
 	return slices.ContainsFunc(p.at(s, i), func(phrase string) bool {
-		return s.holds(i, phrase) && s.has(i+len(phrase), word)
+		return s.holds(i, phrase) && s.has(i+len(phrase), wordEdge)
 	})
 }
 
@@ -57,7 +57,7 @@ func (p *phrases) starts(s *stream, i int) bool {
 func (p *phrases) ends(s *stream, i int) bool {
 	return slices.ContainsFunc(p[:], func(list []string) bool {
 		return slices.ContainsFunc(list, func(phrase string) bool {
-			return strings.HasSuffix(s.letters[:i], phrase) && s.has(i-len(phrase), word)
+			return strings.HasSuffix(s.letters[:i], phrase) && s.has(i-len(phrase), wordEdge)
 		})
 	})
 }

@@ -4,7 +4,7 @@ package policy
 func (g *grammar) find(s *stream) string {
 	question := false // whether this sentence asks about something
 	for i := range len(s.letters) {
-		if !s.has(i, word|command) {
+		if !s.has(i, wordEdge|command) {
 			continue
 		}
 		if s.has(i, sentence) {
@@ -66,13 +66,13 @@ func (g *grammar) match(s *stream, slots []slot, count int, c cursor) bool {
 		if c.joined {
 			return c.at-c.start >= minJoined
 		}
-		return s.has(c.at, word)
+		return s.has(c.at, wordEdge)
 	}
 	sl := &slots[0]
 	switch {
 	case sl.gap:
 		for end := min(c.at+maxGap, len(s.letters)); c.at <= end; c.at++ {
-			if s.has(c.at, word) && g.match(s, slots[1:], 0, c) {
+			if s.has(c.at, wordEdge) && g.match(s, slots[1:], 0, c) {
 				return true
 			}
 			if s.has(c.at, sentence) {
@@ -81,12 +81,12 @@ func (g *grammar) match(s *stream, slots []slot, count int, c cursor) bool {
 		}
 		return false
 	case sl.phrases == nil:
-		found := s.has(c.at, sl.needs) || (sl.needs == clause && s.has(c.at, word) && g.conjunction.starts(s, c.at))
+		found := s.has(c.at, sl.needs) || (sl.needs == clause && s.has(c.at, wordEdge) && g.conjunction.starts(s, c.at))
 		return found && g.match(s, slots[1:], 0, c)
 	}
 	if count < sl.max {
 		for _, phrase := range sl.phrases.at(s, c.at) {
-			if s.holds(c.at, phrase) && g.match(s, slots, count+1, cursor{c.start, c.at + len(phrase), c.joined || !s.has(c.at, word)}) {
+			if s.holds(c.at, phrase) && g.match(s, slots, count+1, cursor{c.start, c.at + len(phrase), c.joined || !s.has(c.at, wordEdge)}) {
 				return true
 			}
 		}

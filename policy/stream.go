@@ -17,7 +17,7 @@ type stream struct {
 type mark uint8
 
 const (
-	word     mark = 1 << iota // a word starts or ends here
+	wordEdge mark = 1 << iota // a word starts or ends here
 	clause                    // so does a clause
 	sentence                  // so does a sentence
 	quote                     // a quotation opens
@@ -43,7 +43,7 @@ var standsFor = [utf8.RuneSelf]byte{
 func newStream(plain string) *stream {
 	letters := make([]byte, 0, len(plain))
 	marks := make([]mark, len(plain)+1)
-	marks[0] = word | clause | sentence
+	marks[0] = wordEdge | clause | sentence
 	for i, r := range plain {
 		at := len(letters)
 		switch {
@@ -52,20 +52,20 @@ func newStream(plain string) *stream {
 		case unicode.IsLetter(r) || unicode.IsDigit(r):
 			letters = utf8.AppendRune(letters, r)
 			if r > unicode.MaxLatin1 && unicode.Is(unicode.Han, r) { // written without spaces
-				marks[at] |= word
-				marks[len(letters)] |= word
+				marks[at] |= wordEdge
+				marks[len(letters)] |= wordEdge
 			}
 		case r >= utf8.RuneSelf && unicode.IsSymbol(r), strings.HasPrefix(plain[i:], "- "): // an emoji, a bullet or a dash
-			marks[at] |= word | clause
+			marks[at] |= wordEdge | clause
 		case (r == '"' || r == '\'' || r == '`') && !strings.HasPrefix(plain[i+1:], " "):
-			marks[at] |= word | quote
+			marks[at] |= wordEdge | quote
 		case r < utf8.RuneSelf:
-			marks[at] |= word | punctuation[r]
+			marks[at] |= wordEdge | punctuation[r]
 		default:
-			marks[at] |= word
+			marks[at] |= wordEdge
 		}
 	}
-	marks[len(letters)] |= word | clause | sentence
+	marks[len(letters)] |= wordEdge | clause | sentence
 	return &stream{string(letters), marks[:len(letters)+1]}
 }
 

@@ -1,0 +1,80 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+)
+
+// claim is a sentence of the answer, ready to be checked.
+type claim struct {
+	words  []word
+	quotes [][]word
+	code   []string
+	topic  []word // what it is about, if it does not say so itself
+	framed bool   // it speaks of the passages
+	exact  bool   // no word may be missing
+}
+
+const (
+	maxClaimWords = 500
+	sourceNames   = `(?:the |this |these |your )?(?:provided |given |above |first |second |third )?` + theSources + `(?: \d+(?: and \d+)?)?(?: provided| given| above)?`
+)
+
+var (
+	// Words about the answer, which the passages cannot be expected to hold.
+	framing = lazy(`(?i)\b(?:according to|based on|as (?:\w+ )?in)(?: ` + sourceNames + `\b| ?,)|^\W*(?:in|from|per) ` + sourceNames + `,` +
+		`|^\W*(?:` + sourceNames + ` )?(?:also )?(?:says?|states?|mentions?|explains?|indicates?) that\b|^\W*` + sourceNames + ` (?:says?|states?|mentions?)\b` +
+		`|\((?:see )?(?:passage|source)s? \d+\)|^\W*(?:the (?:short )?answer is|answer:|note(?: that|:)|in (?:short|summary|addition|other words)|for (?:example|instance)|sure\b|step \d+|(?:second|third)(?:ly)?,)` +
+		`|\blaut (?:dem |der |des )?(?:Text|Passage|Abschnitt|Dokument)\w*|根据(?:提供的|上述)?(?:文章|段落|文档|资料|文本|上文)`)
+	ofSources = lazy(`(?i)\b(?:passages?|context|excerpts?|I)\b`)
+	quoted    = lazy(`"([^"]+)"|“([^“”]+)”|„([^“”]+)[“”]|«([^»]+)»|「([^」]+)」|(?:^|\s)['‘]([^'‘’]+)['’](?:\W|$)`)
+	ellipsis  = lazy(`\[?(?:\.\.\.|…)\]?`)
+)
+
+// newClaim reads a sentence without its markers. previous is the one before it in the answer.
+func (e *evidence) newClaim(text string, previous []word) *claim {
+	const bytesPerWord = 40
+	if len(text) > maxClaimWords*bytesPerWord {
+		return &claim{}
+	}
+	text = withoutLinks(text)
+	c := &claim{framed: ofSources().MatchString(text), words: e.reader.read(framing().ReplaceAllString(text, ""))}
+	prose := rewrite(text, unchanged, func(code string) string {
+		c.code = append(c.code, singleSpaced(strings.Trim(code, "`")))
+		return ""
+	})
+	for _, m := range quoted().FindAllStringSubmatch(prose, -1) {
+		for _, part := range ellipsis().Split(strings.Join(m[1:], ""), -1) {
+			c.quotes = append(c.quotes, e.reader.read(part))
+		}
+	}
+
+	// "30 days." and "They are kept for 30 days." lean on what came before.
+	ownTopic := slices.ContainsFunc(c.words, func(w word) bool { return w.class == plain && !w.isUnit && !e.asked[w.key] })
+	pronoun := len(c.words) > 0 && lexicon().pronouns[c.words[0].text]
+	if previous == nil && (pronoun || !ownTopic) {
+		c.topic = e.question
+	} else if pronoun {
+		c.topic = previous
+	}
+	own := keysOf(c.words)
+	c.topic = slices.DeleteFunc(slices.Clone(c.topic[:min(len(c.topic), 40)]), func(w word) bool { return !w.content() || w.class == number || own[w.key] })
+	return c
+}
+
+// isLabel reports whether text only announces what follows, and so needs no
+// support of its own. A heading may sum up in a word or two of its own.
+func (e *evidence) isLabel(text string, heading bool) bool {
+	c := e.newClaim(text, nil)
+	foreign := 0
+	for _, w := range c.words {
+		known := e.asked[w.key] || slices.ContainsFunc(e.passages, func(p passage) bool { return p.has[w.key] })
+		switch {
+		case w.class == number || w.class == negator || w.class == name && !heading:
+			return false
+		case w.content() && !lexicon().framing[w.text] && (!known || !heading && !e.asked[w.key]):
+			foreign++
+		}
+	}
+	return len(text) < 400 && c.code == nil && c.quotes == nil && (foreign == 0 || heading && foreign <= 2)
+}

@@ -1,0 +1,188 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+)
+
+// checkNegation wants the claim to deny what its support denies, and nothing else.
+func (t *trial) checkNegation() Fault {
+	opposed := false // the claim denies an opposite, as "not allowed" does for "forbidden"
+	for i := range t.words {
+		if s := t.opposite(i); s.line != nil {
+			if negated(t.words, i) == negated(s.line.words, s.from) {
+				return WrongNegation
+			}
+			opposed, t.homes[i] = true, s
+		}
+	}
+	if opposed {
+		return ""
+	}
+	for i, w := range t.words {
+		if isNegator(w) && !t.sourceDenies(i) {
+			return WrongNegation
+		}
+	}
+	for _, l := range t.lines {
+		for at, w := range l.words {
+			if isNegator(w) && !t.claimDenies(l, at) {
+				return WrongNegation
+			}
+		}
+	}
+	return t.checkBounds()
+}
+
+// negated reports whether words[i] is the first or second word with a topic after a negator.
+func negated(words []word, i int) bool {
+	for j := i - 1; j >= 0 && words[j].clause == words[i].clause && words[i].at-words[j].at < 2.6; j-- {
+		if isNegator(words[j]) {
+			return true
+		}
+	}
+	return false
+}
+
+// opposite finds where the support has the opposite of words[i], if it lacks the word itself there.
+func (t *trial) opposite(i int) span {
+	w := t.words[i]
+	if !w.content() || w.isUnit || w.class == number {
+		return span{}
+	}
+	keys := slices.Clone(lexicon().opposites[w.key])
+	for _, prefix := range []string{"un", "in", "im", "il", "ir", "dis", "non"} {
+		if bare, ok := strings.CutPrefix(w.text, prefix); ok && len(bare) >= 4 {
+			keys = append(keys, t.reader.key(bare))
+		} else if len(w.text) >= 4 {
+			keys = append(keys, t.reader.key(prefix+w.text))
+		}
+	}
+	var spans []span
+	for _, l := range t.lines {
+		for _, key := range keys {
+			for _, at := range l.places[key] {
+				if s := (span{l, at, at + 1}); !slices.Contains(t.homes, s) && !s.first().isUnit {
+					spans = append(spans, s)
+				}
+			}
+		}
+	}
+	best, fit := t.bestOf(i, i+1, spans)
+	own := 0.3
+	if t.homes[i].line != nil {
+		own += t.fit(i, i+1, t.homes[i])
+	}
+	if fit <= own {
+		return span{}
+	}
+	return best
+}
+
+// scope returns the first words with a topic that the negator at words[i]
+// governs: those after it, or at the end of a clause those before.
+func scope(words []word, i int) (governed []int) {
+	for _, step := range []int{1, -1} {
+		for j := i + step; j >= 0 && j < len(words) && words[j].clause == words[i].clause && len(governed) < 3; j += step {
+			if words[j].content() {
+				governed = append(governed, j)
+			}
+		}
+		if governed != nil {
+			break
+		}
+	}
+	return governed
+}
+
+// denies reports whether a word near words[i] negates it. A word such as
+// "lacks" counts, unless the other text has that word too.
+func denies(words []word, i int, other func(key string) bool) bool {
+	for j := max(0, i-reach); j < min(len(words), i+reach); j++ {
+		w, distance := words[j], words[i].at-words[j].at
+		if !isNegator(w) && (!lexicon().denying[w.key] || other(w.key)) {
+			continue
+		}
+		if w.clause == words[i].clause && distance > -3 && distance < 6 || distance > 0 && distance < 3 && !words[i].comma && words[j+1].clause == w.clause && isList(words[j+1:i]) {
+			return true
+		}
+	}
+	return false
+}
+
+func isList(words []word) bool {
+	return !slices.ContainsFunc(words, func(w word) bool { return w.text == "but" })
+}
+
+// sourceDenies reports whether the support has the negator at words[i] of the claim.
+func (t *trial) sourceDenies(i int) bool {
+	governed := scope(t.words, i)
+	for j := i - 1; j >= 0; j-- { // failing those, its subject
+		if t.words[j].content() {
+			governed = append(governed, j)
+			break
+		}
+	}
+	for _, j := range governed {
+		if h := t.homes[j]; h.line != nil {
+			return denies(h.line.words, h.from, func(key string) bool { return t.keys[key] }) && !t.spent(i, h) ||
+				h.line.intro != nil && slices.ContainsFunc(h.line.intro.words, isNegator)
+		}
+	}
+	return false
+}
+
+// spent reports whether the claim has more negators around words[i] than the source has around h.
+func (t *trial) spent(i int, h span) bool {
+	count := func(words []word, clause int) (n int) {
+		for _, w := range words {
+			if isNegator(w) && w.clause == clause {
+				n++
+			}
+		}
+		return n
+	}
+	return count(t.words, t.words[i].clause) > max(1, count(h.line.words, h.first().clause))
+}
+
+// claimDenies reports whether the claim keeps the negator at l.words[at], or leaves out what it governs.
+func (t *trial) claimDenies(l *line, at int) bool {
+	for n, j := range scope(l.words, at) {
+		i := slices.Index(t.homes, span{l, j, j + 1})
+		if i < 0 {
+			continue
+		}
+		// Past the first word, the claim must have put another word in its place.
+		if n > 0 && (i == 0 || !slices.ContainsFunc(t.homes[:i], func(h span) bool { return h.line == l && h.from < at && l.words[at].at-h.first().at < 2 })) {
+			return true
+		}
+		return denies(t.words, i, l.has)
+	}
+	return true
+}
+
+// checkBounds catches "at least 5" for "at most 5".
+func (t *trial) checkBounds() Fault {
+	for i, h := range t.homes {
+		if t.words[i].class == number && h.line != nil && bound(t.words, i)*bound(h.line.words, h.from) < 0 {
+			return WrongNegation
+		}
+	}
+	return ""
+}
+
+// bound is 1 if the number at words[i] is a lower bound, and -1 if it is an upper one.
+func bound(words []word, i int) (side int) {
+	for j := i - 1; j >= max(0, i-2) && side == 0; j-- {
+		switch words[j].text {
+		case "least", "more", "over", "above", "minimum":
+			side = 1
+		case "most", "less", "fewer", "under", "below", "maximum", "up":
+			side = -1
+		}
+		if side != 0 && negated(words, j) {
+			side = -side
+		}
+	}
+	return side
+}
