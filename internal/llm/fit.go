@@ -55,7 +55,11 @@ func (t *target) fit(ctx context.Context, p Prompt, most, room int) ([]Message, 
 	}
 	rate := 1.0 / 8 // below any real text's, so that a whole book is not counted
 	for counts := 0; over-fits > 1 && (fits == 0 || counts < maxCounts) && b.err == nil; counts++ {
-		n, counted := max(fits+1, largest(rate)), false
+		n, counted := largest(rate), false
+		if n == fits && fits > 0 && over <= most {
+			break // one more is unlikely to fit
+		}
+		n = max(n, fits+1)
 		if t.count != nil {
 			tokens, counted = t.count(ctx, b.at(n))
 		}
