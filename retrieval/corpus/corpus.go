@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/sluice/sluice/internal/hub"
 	"github.com/sluice/sluice/retrieval"
@@ -35,6 +36,7 @@ type Corpus struct {
 	dir    string
 
 	start   func()
+	started time.Time
 	stop    context.CancelFunc
 	stopped <-chan struct{}
 	workers sync.WaitGroup
@@ -63,6 +65,7 @@ func Open(ctx context.Context, o Options) (*Corpus, error) {
 	}
 	c.models = &models{hub: o.Models, progress: &c.progress}
 	c.start = sync.OnceFunc(func() {
+		c.started = time.Now()
 		c.requestScan()
 		c.workers.Go(func() { c.scanLoop(life, o.Watch) })
 		c.workers.Go(func() { c.fillLoop(life) })

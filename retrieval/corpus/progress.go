@@ -16,7 +16,7 @@ type state struct {
 	scansWanted, scansBegun, scansDone int
 	scanErr                            error
 	filesDone, filesTotal              int
-	skipped                            []retrieval.Remark // by the latest scan; never changed in place
+	skipped, unreadable                []retrieval.Remark // by the latest scan; never changed in place
 	offline                            []string
 
 	// Each batch that a scan stores is one more change. Vectors are complete up to filled.
@@ -128,7 +128,7 @@ func (c *Corpus) Status(context.Context) (retrieval.Status, error) {
 
 // remarks counts the files that can be found, and lists those with something to report.
 func remarks(s state, view *index.View) (indexed int, skipped, warnings []retrieval.Remark) {
-	skipped = slices.Clone(s.skipped)
+	skipped = slices.Concat(s.skipped, s.unreadable)
 	for _, f := range view.Files() {
 		switch {
 		case f == nil:

@@ -91,6 +91,9 @@ func (c *Corpus) scan(ctx context.Context, list func(context.Context) (folder.Li
 	}
 	c.progress.update(func(s *state) {
 		s.filesTotal, s.filesDone, s.offline = len(listing.Files), len(listing.Files)-len(notes)-len(pdfs), listing.Offline
+		if len(notes)+len(pdfs) == len(s.unreadable) {
+			s.filesDone = s.filesTotal // they are tried at every scan, which is no news
+		}
 	})
 
 	// PDFs are slow to read, so they do not hold the notes up.
@@ -100,7 +103,7 @@ func (c *Corpus) scan(ctx context.Context, list func(context.Context) (folder.Li
 		more, err = c.read(ctx, view, pdfs, index.Change{})
 		unreadable = append(unreadable, more...)
 	}
-	c.progress.update(func(s *state) { s.skipped = slices.Concat(listing.Skipped, unreadable) })
+	c.progress.update(func(s *state) { s.skipped, s.unreadable = listing.Skipped, unreadable })
 	if err != nil {
 		return indexFault(c.dir, err)
 	}
@@ -126,7 +129,7 @@ func (c *Corpus) read(ctx context.Context, stored *index.View, sources []string,
 		mu.Unlock()
 		err := c.index.Apply(ctx, change)
 		c.progress.update(func(s *state) {
-			s.filesDone += done
+			s.filesDone = min(s.filesDone+done, s.filesTotal)
 			s.changes += min(1, len(change.Put)+len(change.Remove))
 		})
 		return err

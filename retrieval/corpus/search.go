@@ -52,7 +52,7 @@ func (c *Corpus) search(ctx context.Context, run func(s *rank.Searcher, notices 
 	}
 	defer leave()
 	defer c.turns.search()()
-	if err := c.waitAtMost(ctx, startWait, func(s state) bool { return s.scansDone > 0 && (s.modelsTried || !s.running()) }); err != nil {
+	if err := c.waitAtMost(ctx, startWait-time.Since(c.started), func(s state) bool { return s.scansDone > 0 && (s.modelsTried || !s.running()) }); err != nil {
 		return err
 	}
 
@@ -100,12 +100,18 @@ func (c *Corpus) searchOnce(run func(*rank.Searcher, []string) error) (changed b
 
 	models := c.models.ready(size)
 	searcher := &rank.Searcher{View: view, Models: models, Now: time.Now()}
+	var someCurrent, someOffline bool
 	searcher.Current = func(f *index.File) bool {
 		ok, offline := c.current(f)
-		changed = changed || !ok && !offline
+		changed, someCurrent, someOffline = changed || !ok && !offline, someCurrent || ok, someOffline || offline
 		return ok
 	}
 	err = run(searcher, slices.Concat(indexingNotices(s, view, models), offlineNotices(s), c.models.notices(size)))
+	if err == nil && someOffline && !someCurrent {
+		// "Not in your documents" would be untrue.
+		err = &retrieval.Error{Kind: retrieval.Unavailable, Message: "the files that match cannot be read just now. " +
+			"If their folder was unmounted or moved, bring it back: its index is kept"}
+	}
 	return changed, err
 }
 
