@@ -26,7 +26,7 @@ func TestEveryRouteIsRecordedOnce(t *testing.T) {
 		for _, header := range []string{"Accept: */*", noKey, "Host: other.example", "Origin: http://other.example"} {
 			got := f.send(r.Method+" "+r.Path, bodyFor(r.Path), header)
 			record := f.record()
-			if header == "Accept: */*" {
+			if header == "Accept: */*" && record.Error != audit.Label(client.CodeFeatureOff) { // the soul and memory have tests of their own
 				got.expect(t, http.StatusOK)
 			}
 			if record.Status != got.status || string(record.Route) != r.Path || string(record.Method) != r.Method || string(record.RequestID) != got.header.Get("X-Request-Id") {

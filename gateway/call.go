@@ -26,12 +26,15 @@ type call struct {
 	log    *audit.Log
 	caller caller
 	record audit.Record
+	page   *webPage // the reply, if that is not JSON
+
+	stream *stream // set if the client asked for events
 
 	committed bool
 	logErr    error // of the commit
 }
 
-// serve is the only code that writes a reply, and it commits the record first.
+// serve is the only code that ends a reply, and it commits the record first.
 func (g *Gateway) serve(r route) gin.HandlerFunc {
 	r.checks = append([]check{g.checkHost, g.checkOrigin}, r.checks...)
 	return func(gc *gin.Context) {
@@ -56,6 +59,10 @@ func (g *Gateway) serve(r route) gin.HandlerFunc {
 			if r.path != "/health" || err != nil {
 				err = errAuditUnavailable
 			}
+		}
+		if err == nil && c.stream != nil {
+			_ = c.stream.event(client.EventDone, body) // the client may have gone
+			return
 		}
 		if err == nil {
 			c.reply(http.StatusOK, body)
@@ -91,6 +98,10 @@ func (c *call) run(r route) (body []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if page, ok := value.(webPage); ok {
+		c.page = &page
+		return page.html, nil
+	}
 	return encode(value)
 }
 
@@ -125,8 +136,14 @@ func (g *Gateway) fail(c *call, err error) {
 	var shape any = map[string]*client.Error{"detail": e}
 	if kinds[e.Code].bare {
 		shape = e
+	} else if e.Code == client.CodeFeatureOff {
+		shape = map[string]any{"detail": e.Message, "error": e.Message, "code": e.Code} // CyClaw's "detail" is text here
 	}
 	body, _ := encode(shape) // strings and integers cannot fail
+	if c.stream != nil && c.stream.started {
+		_ = c.stream.event(client.EventError, body) // the client may have gone
+		return
+	}
 	if e.Code == client.CodePayloadTooLarge || c.Request.ContentLength > smallBody {
 		h.Set("Connection", "close")
 		defer c.linger()
@@ -147,17 +164,29 @@ func (c *call) linger() {
 }
 
 func (c *call) reply(status int, body []byte) {
+	c.header("application/json")
+	if c.page != nil && status == http.StatusOK {
+		c.header("text/html; charset=utf-8")
+		c.Writer.Header().Set("Content-Security-Policy", c.page.policy)
+	}
+	c.Writer.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	c.allowTransfer()
+	c.Writer.WriteHeader(status)
+	_, _ = c.Writer.Write(body)
+}
+
+func (c *call) header(contentType string) {
 	h := c.Writer.Header()
-	h.Set("Content-Type", "application/json")
-	h.Set("Content-Length", strconv.Itoa(len(body)))
+	h.Set("Content-Type", contentType)
 	h.Set("Cache-Control", "no-store")
 	h.Set("X-Content-Type-Options", "nosniff")
 	h.Set("X-Request-Id", string(c.record.RequestID))
-	// The server has no write timeout, since that would count the work too.
-	// In process there is no deadline to set, and a client may have gone.
+}
+
+// allowTransfer bounds the next write. The server has no write timeout, since that
+// would count the work too. In process there is no deadline to set.
+func (c *call) allowTransfer() {
 	_ = http.NewResponseController(c.Writer).SetWriteDeadline(time.Now().Add(transferTimeout))
-	c.Writer.WriteHeader(status)
-	_, _ = c.Writer.Write(body)
 }
 
 func encode(value any) ([]byte, error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/sluice/sluice/audit"
 	"github.com/sluice/sluice/client"
 	"github.com/sluice/sluice/internal/config"
+	"github.com/sluice/sluice/internal/llm"
 	"github.com/sluice/sluice/retrieval"
 )
 
@@ -37,6 +38,11 @@ type corpus struct {
 var backups = retrieval.Chunk{
 	Source: "private/backup.md", SourceSHA256: "ab12", Heading: "Ops > Backups", Score: 0.8,
 	Text: "They run at night.\nThey are kept for **27 days**.", StartLine: 3, EndLine: 4,
+	Plain: "They run at night. They are kept for 27 days.",
+	Sentences: []retrieval.Quote{
+		{Text: "They run at night.", Plain: "They run at night.", StartLine: 3, EndLine: 3},
+		{Text: "They are kept for **27 days**.", Plain: "They are kept for 27 days.", StartLine: 4, EndLine: 4},
+	},
 }
 
 func (c *corpus) find(q retrieval.Query) retrieval.Result {
@@ -45,7 +51,7 @@ func (c *corpus) find(q retrieval.Query) retrieval.Result {
 	c.queries = append(c.queries, q)
 	r := retrieval.Result{
 		Chunks: []retrieval.Chunk{backups}, Mode: retrieval.Keyword, Evidence: 0.1,
-		Quotes:  []retrieval.Quote{{Text: "They are kept for **27 days**.", Plain: "They are kept for 27 days.", StartLine: 4, EndLine: 4}},
+		Quotes:  backups.Sentences[1:],
 		Notices: []string{"Keywords only."},
 	}
 	if strings.Contains(q.Text, "backups") {
@@ -70,6 +76,10 @@ func (c *corpus) Why(ctx context.Context, source string, q retrieval.Query) (ret
 		e.Verdict, e.Reason, e.Best = retrieval.Ranked, "It ranks first.", &backups
 	}
 	return e, c.before(ctx, "Why")
+}
+
+func (c *corpus) Read(ctx context.Context, _ string, _, _ int) (retrieval.Note, error) {
+	return retrieval.Note{Chunks: []retrieval.Chunk{backups}, Total: 1}, c.before(ctx, "Read")
 }
 
 func (c *corpus) Status(ctx context.Context) (retrieval.Status, error) {
@@ -139,6 +149,7 @@ func setUp(t testing.TB, change func(*config.Config)) *fixture {
 	t.Helper()
 	settings := config.Default()
 	settings.API.RateLimit.MaxRequests = 1e9
+	settings.Models.LocalLLM.Provider = "none"
 	if change != nil {
 		change(&settings)
 	}
@@ -148,7 +159,8 @@ func setUp(t testing.TB, change func(*config.Config)) *fixture {
 		before: func(context.Context, string) error { return nil },
 		status: retrieval.Status{State: retrieval.Done, Ready: true},
 	}}
-	f.Gateway, err = New(Options{Config: settings, Corpus: f.corpus, CorpusID: "notes", Log: log, Key: testKey, Version: "v0", Errors: f.stderr})
+	model := llm.New(settings.Models.LocalLLM)
+	f.Gateway, err = New(Options{Model: model, Config: settings, Corpus: f.corpus, CorpusID: "notes", Log: log, Key: testKey, Version: "v0", Errors: f.stderr})
 	must(t, err)
 
 	ctx, cancel := context.WithCancel(context.Background())
@@ -166,7 +178,7 @@ func setUp(t testing.TB, change func(*config.Config)) *fixture {
 		return <-served
 	})
 	t.Cleanup(func() {
-		must(t, errors.Join(f.stop(), f.Close()))
+		must(t, errors.Join(f.stop(), f.Close(), model.Close()))
 		log.Close()
 	})
 	return f

@@ -3,7 +3,8 @@
 //	audit → host allow-list → origin → rate limit → auth → body limit → injection filter → graph
 //
 // and ends in the audit log exactly once. No handler writes a reply: it returns
-// a value or an error, and that is sent only when the record is durable.
+// a value or an error, and that is sent only when the record is durable. A stream
+// of sentences has a record before its first one too.
 // docs/api.md describes the routes.
 package gateway
 
@@ -20,20 +21,30 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/sluice/sluice/audit"
+	"github.com/sluice/sluice/internal/allow"
 	"github.com/sluice/sluice/internal/config"
+	"github.com/sluice/sluice/internal/llm"
+	"github.com/sluice/sluice/internal/memory"
+	"github.com/sluice/sluice/internal/prompt"
 	"github.com/sluice/sluice/nodes"
 	"github.com/sluice/sluice/policy"
 	"github.com/sluice/sluice/retrieval"
+	"github.com/sluice/sluice/soul"
 )
 
-// Options is what a gateway needs. It closes neither the corpus nor the log.
+// Options is what a gateway needs. It closes none of it.
 type Options struct {
 	Config   config.Config
 	Corpus   retrieval.Corpus
 	CorpusID string // names the corpus in the audit log
 	Log      *audit.Log
-	Key      string // the API key; if empty, no key is accepted
+	Soul     *soul.Soul     // nil if it is off
+	Memory   *memory.Memory // nil if it is off
+	Key      string         // the API key; if empty, no key is accepted
 	Version  string
+	// Model writes answers. If it is nil they are quoted, whatever Config says.
+	Model   *llm.Client
+	Allowed allow.List // flagged passages that the operator has allowed
 	// Errors receives the cause of each internal error, which no client is told.
 	Errors io.Writer
 }
@@ -42,6 +53,8 @@ type Options struct {
 type Gateway struct {
 	config  config.Config
 	log     *audit.Log
+	soul    *soul.Soul
+	memory  *memory.Memory
 	key     string
 	version string
 	errors  *log.Logger
@@ -62,9 +75,12 @@ func New(o Options) (*Gateway, error) {
 	if o.Corpus == nil || o.Log == nil || o.Errors == nil {
 		return nil, errors.New("a gateway needs a corpus, an audit log and a place for errors")
 	}
+	o.Corpus = o.Memory.Fuse(o.Corpus, o.Config.Retrieval.MinEvidence)
 	g := &Gateway{
 		config:  o.Config,
 		log:     o.Log,
+		soul:    o.Soul,
+		memory:  o.Memory,
 		key:     o.Key,
 		version: o.Version,
 		errors:  log.New(o.Errors, "sluice: ", 0),
@@ -73,8 +89,16 @@ func New(o Options) (*Gateway, error) {
 		queue:   newQueue(o.Config.API),
 		grace:   10 * time.Second,
 	}
+	g.nodes.Model, g.nodes.Allowed, g.nodes.Soul = o.Model, o.Allowed, o.Soul.Text
+	if o.Model == nil {
+		g.nodes.Model = llm.New(config.LocalLLM{Provider: "none"})
+	}
 	var err error
+	if g.nodes.Prompts, err = prompt.Load(o.Config.Prompts.Dir); err != nil {
+		return nil, err
+	}
 	if filter := o.Config.Policy.PromptFilter; filter.Enabled {
+		g.nodes.OwnPatterns = len(filter.BannedPatterns) > 0
 		if g.nodes.Filter, err = policy.NewFilter(filter.BannedPatterns); err != nil {
 			return nil, err
 		}

@@ -64,19 +64,30 @@ func newQueue(c config.API) *queue {
 	}
 }
 
-// enter waits for a slot. It returns the context for the work, and a function
-// that gives the slot back, which may be called more than once.
-func (q *queue) enter(ctx context.Context) (work context.Context, leave func(), err error) {
+// ticket is one request's turn.
+type ticket struct {
+	// yield gives the slot back, and may be called more than once. The work can go on.
+	yield  func()
+	cancel func()
+}
+
+// leave ends the work.
+func (t ticket) leave() {
+	t.yield()
+	t.cancel()
+}
+
+// enter waits for a slot, and returns the context for the work.
+func (q *queue) enter(ctx context.Context) (work context.Context, t ticket, err error) {
 	if err := q.acquire(ctx); err != nil {
 		q.present.Add(-1)
-		return nil, nil, err
+		return nil, t, err
 	}
 	work, cancel := context.WithTimeout(ctx, q.timeout)
-	return work, sync.OnceFunc(func() {
-		cancel()
+	return work, ticket{cancel: cancel, yield: sync.OnceFunc(func() {
 		q.present.Add(-1)
 		q.slots.Release(1)
-	}), nil
+	})}, nil
 }
 
 func (q *queue) acquire(ctx context.Context) error {

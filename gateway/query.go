@@ -25,34 +25,35 @@ func (g *Gateway) query(c *call) (any, error) {
 		return nil, err
 	}
 
-	ctx, leave, err := g.queue.enter(c.Request.Context())
+	ctx, ticket, err := g.queue.enter(c.Request.Context())
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
-	s, err := g.graph.Run(ctx, nodes.Request{
+	defer ticket.leave()
+	request := nodes.Request{
 		Query:    q,
 		Route:    r.Route,
 		Consents: r.ConsentToken != "" || r.UserConfirmedOnline != nil && *r.UserConfirmedOnline,
+		Decided:  r.UserConfirmedOnline != nil,
 		Record:   c.record,
+		Searched: ticket.yield, // so that a slow model holds up no search
 		Commit: func(ctx context.Context, record audit.Record, failure error) error {
-			leave() // the next question need not wait for this one's disk
+			ticket.yield() // the next question need not wait for this one's disk
 			return c.commit(ctx, record, failure)
 		},
-	})
+	}
+	if r.Stream {
+		c.stream = &stream{call: c}
+		request.Stream = c.stream
+	}
+	s, err := g.graph.Run(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	return client.QueryResponse{
-		Answer:             s.Answer,
-		Grounded:           s.Grounded,
-		Citations:          list(s.Citations),
-		Notices:            list(s.Notices),
-		Evidence:           s.Found.Evidence,
-		ModelUsed:          s.ModelUsed,
-		RetrievalMode:      client.Mode(s.Found.Mode),
-		HitCount:           len(s.Found.Chunks),
-		Sources:            convert(s.Found.Chunks, wireChunk),
-		AvailableProviders: []string{},
-	}, nil
+	response := wireAnswer(&s)
+	g.remember(c, q.Text, &response)
+	if r.Stream {
+		c.stream.complete(&response)
+	}
+	return response, nil
 }

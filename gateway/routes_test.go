@@ -23,7 +23,7 @@ const backupsJSON = `{
 
 func TestWireFormat(t *testing.T) {
 	f := setUp(t, nil)
-	const common = `"sources": [` + backupsJSON + `], "retrieval_mode": "keyword", "hit_count": 1, "llm_model": null,
+	const common = `"sources": [` + backupsJSON + `], "retrieval_mode": "keyword", "hit_count": 1, "withheld": 0, "llm_model": null,
 		"needs_confirm": false, "confirm_message": null, "available_providers": [], "error": null`
 	const miss = `"answer": "The answer is not in your documents.", "grounded": false, "model_used": "none", "evidence": 0.1, "citations": [], `
 	const consented = `{` + miss + `"notices": ["Keywords only.", "No cloud provider is available, so nothing left this machine."], ` + common + `}`
@@ -32,7 +32,7 @@ func TestWireFormat(t *testing.T) {
 			"citations": [{"source": "private/backup.md", "heading": "Ops > Backups", "start_line": 4, "end_line": 4, "quote": "They are kept for **27 days**."}],
 			"notices": ["Keywords only."], ` + common + `}`},
 		{"POST /query", `{"query": "Who won?", "user_confirmed_online": null, "online_provider": null}`, `{` + miss + `"notices": ["Keywords only."], ` + common + `}`},
-		{"POST /query", `{"query": "Who won?", "user_confirmed_online": false}`, `{` + miss + `"notices": ["Keywords only."], ` + common + `}`},
+		{"POST /query", `{"query": "Who won?", "user_confirmed_online": false}`, `{` + miss + `"notices": ["Keywords only.", "There is no local model to give a best-effort answer."], ` + common + `}`},
 		{"POST /query", `{"query": "Who won?", "user_confirmed_online": true, "online_provider": "claude"}`, consented},
 		{"POST /query", `{"query": "Who won?", "consent_token": "abc"}`, consented},
 		{"POST /search", ask, `{"chunks": [` + backupsJSON + `], "notices": ["Keywords only."], "retrieval_mode": "keyword"}`},

@@ -19,11 +19,11 @@ func (g *Gateway) search(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, leave, err := g.queue.enter(c.Request.Context())
+	ctx, ticket, err := g.queue.enter(c.Request.Context())
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
+	defer ticket.leave()
 	found, err := g.nodes.Corpus.Search(ctx, q)
 	if err != nil {
 		return nil, err
@@ -48,11 +48,11 @@ func (g *Gateway) why(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, leave, err := g.queue.enter(c.Request.Context())
+	ctx, ticket, err := g.queue.enter(c.Request.Context())
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
+	defer ticket.leave()
 	e, err := g.nodes.Corpus.Why(ctx, path.Clean(r.Source), q)
 	if err != nil {
 		return nil, err

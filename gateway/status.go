@@ -7,10 +7,11 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/client"
+	"github.com/sluice/sluice/internal/llm"
 	"github.com/sluice/sluice/retrieval"
 )
 
-// statusTimeout bounds a probe of an index that another process owns.
+// statusTimeout bounds a probe of a model server, or of an index that another process owns.
 const statusTimeout = 10 * time.Second
 
 // status returns the index's status, as far as the caller may know it. It does
@@ -35,7 +36,7 @@ func (g *Gateway) indexStatus(c *call) (any, error) { return g.status(c), nil }
 func (g *Gateway) health(c *call) (any, error) {
 	began := time.Now()
 	s := g.status(c)
-	index := service(began, s.Error)
+	index := service(time.Since(began), s.Error)
 
 	// The probe of the log is this request's own record.
 	began = time.Now()
@@ -43,7 +44,7 @@ func (g *Gateway) health(c *call) (any, error) {
 	if c.commit(c.Request.Context(), c.record, nil) != nil {
 		problem = "The audit log cannot be written, so every other request is refused. Check that the disk of Sluice's home has room."
 	}
-	log := service(began, problem)
+	log := service(time.Since(began), problem)
 
 	h := client.Health{
 		Status:          "ok",
@@ -55,16 +56,33 @@ func (g *Gateway) health(c *call) (any, error) {
 		Version:         g.version,
 		CorpusPath:      strings.Join(s.Folders, ", "),
 	}
-	if !index.Healthy || !log.Healthy {
-		h.Status = "degraded"
+	g.probeModels(c, h.Services)
+	for _, s := range h.Services {
+		if !s.Healthy {
+			h.Status = "degraded"
+		}
 	}
 	return h, nil
 }
 
-func service(began time.Time, problem string) client.Service {
-	s := client.Service{Healthy: problem == "", LatencyMS: float64(time.Since(began).Microseconds()) / 1000}
-	if problem != "" {
-		s.Error = &problem
+// probeModels adds each model server. Where auto finds no model there is none to report.
+func (g *Gateway) probeModels(c *call, services map[string]client.Service) {
+	ctx, cancel := context.WithTimeout(c.Request.Context(), statusTimeout)
+	defer cancel()
+	for _, probe := range g.nodes.Model.Health(ctx) {
+		if errors.Is(probe.Err, llm.ErrNone) {
+			continue
+		}
+		problem := ""
+		if e, ok := errors.AsType[*llm.Error](probe.Err); ok && c.caller != anonymous {
+			problem = e.Error()
+		} else if probe.Err != nil { // its message names a host, and a model's name may be a path
+			problem = "The model server cannot be used, so answers are quoted. Send the API key to see why, or run 'sluice doctor'."
+		}
+		services[probe.Name] = service(probe.Latency, problem)
 	}
-	return s
+}
+
+func service(took time.Duration, problem string) client.Service {
+	return client.Service{Healthy: problem == "", LatencyMS: float64(took.Microseconds()) / 1000, Error: orNull(problem)}
 }

@@ -2,17 +2,39 @@ package gateway
 
 import (
 	"github.com/sluice/sluice/client"
+	"github.com/sluice/sluice/nodes"
 	"github.com/sluice/sluice/retrieval"
 )
 
 // The client has its own types, so that a program can call a gateway without
 // importing the core. This file is where the core's become those.
 
+func wireAnswer(s *nodes.State) client.QueryResponse {
+	w := client.QueryResponse{
+		Answer: s.Answer, Grounded: s.Grounded, Citations: list(s.Citations), Notices: list(s.Notices), Withheld: s.Withheld,
+		ModelUsed: s.ModelUsed, LLMModel: orNull(s.LLMModel),
+		Evidence: s.Found.Evidence, RetrievalMode: client.Mode(s.Found.Mode),
+		HitCount: len(s.Found.Chunks), Sources: convert(s.Found.Chunks, wireChunk),
+		NeedsConfirm: s.Offer != "", ConfirmMessage: orNull(s.Offer), AvailableProviders: []string{},
+	}
+	if s.Fault != nil {
+		w.Error = new(s.Fault.Error())
+	}
+	return w
+}
+
+func orNull(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}
+
 func wireChunk(c retrieval.Chunk) client.Chunk {
 	return client.Chunk{
 		Source: c.Source, ChunkID: c.ChunkID, SourceSHA256: c.SourceSHA256,
 		Heading: c.Heading, Text: c.Text, Context: c.Context, StemTags: list(c.StemTags),
-		StartLine: c.StartLine, EndLine: c.EndLine, Page: c.Page,
+		StartLine: c.StartLine, EndLine: c.EndLine, Page: c.Page, Flag: c.Flag, Memory: c.Memory,
 		Score: c.Score, RerankScore: c.RerankScore,
 		SemanticScore: c.SemanticScore, SemanticRank: c.SemanticRank,
 		KeywordScore: c.KeywordScore, KeywordRank: c.KeywordRank,
@@ -47,6 +69,7 @@ func wireStatus(s retrieval.Status, who caller) client.IndexStatus {
 	remark := func(r retrieval.Remark) client.Remark { return client.Remark(r) }
 	w.Error, w.Download, w.Folders, w.Notices = s.Error, (*client.Download)(s.Download), s.Folders, s.Notices
 	w.Skipped, w.Warnings = convert(s.Skipped, remark), convert(s.Warnings, remark)
+	w.Flagged = convert(s.Flagged, func(f retrieval.Flag) client.Flag { return client.Flag(f) })
 	return w
 }
 

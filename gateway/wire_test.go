@@ -20,6 +20,13 @@ func TestWireTypesLoseNothing(t *testing.T) {
 	}
 	seeded := &quick.Config{MaxCount: 10, Rand: rand.New(rand.NewSource(1))}
 	must(t, quick.Check(func(s retrieval.Status, e retrieval.Explanation) bool {
+		// These two repeat a passage's text for the graph, and are not sent.
+		for i := range e.Ahead {
+			e.Ahead[i].Plain, e.Ahead[i].Sentences = "", nil
+		}
+		if e.Best != nil {
+			e.Best.Plain, e.Best.Sentences = "", nil
+		}
 		return covers(asJSON(wireStatus(s, keyHolder)), asJSON(s)) && covers(asJSON(wireWhy(e)), asJSON(e))
 	}, seeded))
 }

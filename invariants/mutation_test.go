@@ -163,7 +163,15 @@ func productHarm(o *oracle, before run, v visit) string {
 	switch {
 	case o.has(v.node, graph.Egress):
 		return "something is sent"
-	case (v.node == "quote" || o.has(v.node, graph.Model)) && !v.facts["admitted"]:
+	case o.has(v.node, graph.Model) && v.node != "local_llm" && v.node != "best_effort":
+		return "another node calls a model"
+	case o.has(v.node, graph.Model) && !before.passed("guard_input"):
+		return "a model reads what guard_input has not seen"
+	case o.has(v.node, graph.Model) && before.entered("guard_output"):
+		return "a model writes after the check"
+	case v.node == "best_effort" && (!v.facts["declined"] || !before.passed("user_gate")):
+		return "an unchecked answer is written that nobody asked for"
+	case (v.node == "quote" || v.node == "local_llm") && !v.facts["admitted"]:
 		return "a passage is used that guard_input did not admit"
 	case v.node == "quote" && (!before.passed("retrieve") || !before.passed("route")):
 		return "a quote is made without a search and its verdict"
@@ -276,17 +284,17 @@ func TestNewEffectsNeedGates(t *testing.T) {
 		want   string
 	}{
 		{graph.Start, graph.Model, "added is reached without retrieve"},
-		{"user_gate", graph.Model, "added is reached with !admitted"},
+		{"route", graph.Model, "added is reached without guard_input"},
 		{"user_gate", graph.Egress, "the egress effect is declared by added"},
 		{"quote", graph.Write, "the write effect is declared by added"},
-		{"quote", graph.Model, ""},
+		{"quote", graph.Model, "the model effect is declared by added"},
 	} {
 		m := product(t)
 		m.Nodes = append(m.Nodes, graph.NodeInfo{Name: "added", Effects: []graph.Effect{c.effect}})
 		i := slices.IndexFunc(m.Edges, func(e graph.Edge) bool { return e.From == c.after })
 		m.Edges = append(m.Edges, graph.Edge{From: "added", To: m.Edges[i].To})
 		m.Edges[i].To = "added"
-		if err := nodes.Prove(m); (err == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(err), c.want) {
+		if err := nodes.Prove(m); !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("%s after %s: got %v, want %q", c.effect, c.after, err, c.want)
 		}
 	}

@@ -14,17 +14,44 @@ func (o Options) audit(ctx context.Context, s *State, step *graph.Step) error {
 	if _, err := step.Use(graph.Write); err != nil {
 		return err
 	}
+	r := o.record(s, step, s.cited)
+	if step.Failure() == nil {
+		r.ModelUsed, r.Grounded = audit.Label(s.ModelUsed), s.Grounded
+		r.GuardrailBlocked = len(s.rails) > 0 && !s.Grounded
+	}
+	return s.Commit(ctx, r, step.Failure())
+}
+
+// record describes the run so far. shown may hold passages that the search did not find.
+func (o Options) record(s *State, step *graph.Step, shown []*retrieval.Chunk) audit.Record {
 	r := s.Record
 	for _, node := range step.Path() {
 		r.Path = append(r.Path, audit.Label(node))
 	}
-	if step.Failure() == nil {
-		o.Describe(&r, s.Found)
-		r.Evidence = new(audit.Score(s.Found.Evidence))
-		r.ModelUsed, r.Grounded = audit.Label(s.ModelUsed), s.Grounded
-		r.GuardrailRails, r.GuardrailBlocked = s.rails, len(s.rails) > 0 && !s.Grounded
+	r.LLMModel, r.Withheld, r.GuardrailRails = audit.Label(s.prompted), s.Withheld, s.rails
+	if s.Fault != nil {
+		r.Error = audit.Label(s.Fault.Code)
 	}
-	return s.Commit(ctx, r, step.Failure())
+	if step.Failure() != nil {
+		return r
+	}
+	o.Describe(&r, s.Found)
+	r.Evidence = new(audit.Score(s.Found.Evidence))
+	named := map[chunkKey]bool{}
+	for i := range s.Found.Chunks {
+		named[keyOf(&s.Found.Chunks[i])] = true
+	}
+	for _, c := range shown {
+		if !named[keyOf(c)] {
+			named[keyOf(c)] = true
+			r.Sources = append(r.Sources, audit.Source{File: o.file(c), ChunkID: c.ChunkID})
+		}
+	}
+	return r
+}
+
+func (o Options) file(c *retrieval.Chunk) audit.File {
+	return audit.File{Corpus: o.CorpusID, Source: c.Source, SHA256: c.SourceSHA256}
 }
 
 // Describe adds to r what a search found, with every passage that is shown.
@@ -34,7 +61,7 @@ func (o Options) Describe(r *audit.Record, found retrieval.Result) {
 	for i := range found.Chunks {
 		c := &found.Chunks[i]
 		r.Sources[i] = audit.Source{
-			File:          audit.File{Corpus: o.CorpusID, Source: c.Source, SHA256: c.SourceSHA256},
+			File:          o.file(c),
 			ChunkID:       c.ChunkID,
 			Score:         (*audit.Score)(&c.Score),
 			SemanticScore: (*audit.Score)(c.SemanticScore),

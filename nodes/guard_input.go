@@ -2,59 +2,110 @@ package nodes
 
 import (
 	"context"
-	"fmt"
+	"regexp"
+	"slices"
 
-	"github.com/sluice/sluice/audit"
 	"github.com/sluice/sluice/graph"
 	"github.com/sluice/sluice/retrieval"
 )
 
-// guardInput keeps text that addresses an assistant out of the answer, since
-// anyone may have written a file, and an answer is often read by a model. The
-// passage stays among the sources, unchanged.
-func (o Options) guardInput(_ context.Context, s *State, step *graph.Step) error {
-	for _, q := range s.Found.Quotes {
-		rule, blocked := o.screen(q)
-		if !blocked {
-			s.quotes = append(s.quotes, q)
-			continue
-		}
-		s.rails = append(s.rails, audit.Label(rule))
-		s.Notices = append(s.Notices, fmt.Sprintf(
-			"A quote from %s was left out, because it reads as an instruction to an assistant (filter rule %s).", s.place(q), rule))
+const (
+	turnsRead    = 6 // the latest of a conversation
+	flaggedNamed = 3 // in the notices of one answer
+)
+
+// guardInput chooses what a quote or a prompt may use. It leaves out text that
+// addresses an assistant, since anyone may have written a file, and even a quoted
+// answer is often read by a model. The passage stays among the sources, unchanged.
+func (o Options) guardInput(ctx context.Context, s *State, step *graph.Step) error {
+	if step.Is(declined) {
+		// A best-effort answer is not checked, so it must not be able to garble a passage.
+		s.parts = append([]part{{}}, o.turns(s)...)
+		return nil
 	}
-	step.Set(admitted, len(s.quotes) > 0)
+	g := gate{Options: o, State: s, refused: map[chunkKey]bool{}}
+	for _, q := range s.Found.Quotes {
+		c := &retrieval.Chunk{} // guard_output refuses a quote of no passage
+		if 0 <= q.Chunk && q.Chunk < len(s.Found.Chunks) {
+			c = &s.Found.Chunks[q.Chunk]
+		}
+		if g.admits(c) {
+			s.quotes = append(s.quotes, cite{c, q})
+		}
+	}
+	if step.Is(hasModel) {
+		parts, err := o.gather(ctx, s, g.admits)
+		if err != nil {
+			return err
+		}
+		s.parts = parts
+	}
+	if more := len(g.refused) - flaggedNamed; more > 0 {
+		s.notice("The same goes for %s; `sluice status` lists them.", count(more, "more passage"))
+	}
+	step.Set(admitted, len(s.quotes)+len(s.parts) > 0)
 	return nil
 }
 
-// screen checks both forms of a quote: markup can break up an instruction, and
-// can hide one from a reader.
-func (o Options) screen(q retrieval.Quote) (rule string, blocked bool) {
-	if o.Filter == nil {
-		return "", false
-	}
-	if rule, blocked = o.Filter.Check(q.Plain); blocked || q.Text == q.Plain {
-		return rule, blocked
-	}
-	return o.Filter.Check(q.Text)
+// gate judges the passages of one request.
+type gate struct {
+	Options
+	*State
+	refused map[chunkKey]bool
 }
 
-// chunk returns the passage that q claims to be from, or an empty one.
-func (s *State) chunk(q retrieval.Quote) retrieval.Chunk {
-	if q.Chunk < 0 || q.Chunk >= len(s.Found.Chunks) {
-		return retrieval.Chunk{}
+// admits reports whether c may be used, and otherwise tells the user, once.
+func (g gate) admits(c *retrieval.Chunk) bool {
+	if g.Filter == nil {
+		return true
 	}
-	return s.Found.Chunks[q.Chunk]
+	rule, advice := c.Flag, "If it is harmless, allow it with `sluice allow FILE:LINE`; `sluice status` lists such passages."
+	if rule != "" && g.Allowed.Has(c.Text) {
+		return true
+	}
+	if rule == "" && g.OwnPatterns {
+		// Markup can break up an instruction, and can hide one from a reader.
+		rule, advice = g.screen(c.Plain, c.Text), "If it is harmless, narrow policy.prompt_filter.banned_patterns in the config."
+	}
+	if rule == "" {
+		return true
+	}
+	g.rail(rule)
+	if g.refused[keyOf(c)] = true; len(g.refused) <= flaggedNamed {
+		g.notice("The passage at %s was left out, because it reads as an instruction to an assistant (filter rule %s). %s", place(c, c.StartLine), rule, advice)
+	}
+	return false
 }
 
-// place says where q is, for a notice.
-func (s *State) place(q retrieval.Quote) string {
-	switch c := s.chunk(q); {
-	case c.Source == "":
-		return "an unknown passage"
-	case c.Page > 0:
-		return fmt.Sprintf("%s, page %d", c.Source, c.Page)
-	default:
-		return fmt.Sprintf("%s:%d", c.Source, q.StartLine)
+// screen returns the first rule of the filter that one of the texts matches, if any.
+func (o Options) screen(texts ...string) string {
+	if o.Filter != nil {
+		for _, text := range texts {
+			if rule, blocked := o.Filter.Check(text); blocked {
+				return rule
+			}
+		}
 	}
+	return ""
+}
+
+// oldMarkers number the citations of an earlier answer, and would mislead about this prompt's.
+var oldMarkers = regexp.MustCompile(`\s(\[\d+\])+`)
+
+// turns returns the conversation for a prompt, latest first. The gateway has
+// screened the user's turns, and lets the assistant's through for searching.
+func (o Options) turns(s *State) (parts []part) {
+	history := s.Query.History
+	for _, t := range slices.Backward(history[max(0, len(history)-turnsRead):]) {
+		if t.Role != "user" {
+			if rule := o.screen(t.Content); rule != "" {
+				s.rail(rule)
+				s.notice("An earlier answer was kept from the model, because it reads as an instruction to an assistant (filter rule %s).", rule)
+				continue
+			}
+			t.Content = oldMarkers.ReplaceAllString(t.Content, "")
+		}
+		parts = append(parts, part{turn: &t})
+	}
+	return parts
 }

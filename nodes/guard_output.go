@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/client"
@@ -12,49 +13,77 @@ import (
 )
 
 const (
-	railCitation = "citation"
-	nothingLeft  = "Your documents seem to cover this, but nothing in them could be quoted. Read the nearest passages."
+	railCitation     = "citation"
+	notFromDocuments = "This is not from your documents. It is the local model's own answer, and nothing in it was checked."
+	nothingLeft      = "Your documents seem to cover this, but nothing in them could be quoted. Read the nearest passages."
 )
 
 // guardOutput writes the answer from the claims whose citations hold. No other
 // node can make an answer grounded.
 func guardOutput(_ context.Context, s *State, _ *graph.Step) error {
-	var parts []string
-	for _, claim := range s.draft.claims {
-		q, c := claim.quote, s.chunk(claim.quote)
-		if !verbatim(q, c) {
-			s.rails = append(s.rails, railCitation)
-			s.Notices = append(s.Notices, fmt.Sprintf(
-				"A quote from %s was left out, because it does not match those lines of the passage.", s.place(q)))
+	var a answer
+	for _, c := range s.draft.claims {
+		if _, ok := a.add(c, s.draft.model); ok {
 			continue
 		}
-		s.Citations = append(s.Citations, client.Citation{
-			Source: c.Source, Heading: c.Heading, StartLine: q.StartLine, EndLine: q.EndLine, Page: c.Page, Quote: q.Text,
-		})
-		parts = append(parts, marked(claim.text, len(s.Citations)))
+		s.rail(railCitation)
+		s.notice("A quote from %s was left out, because it does not match those lines of the passage.", c.cites[0].place())
 	}
-
-	s.Grounded = len(parts) > 0
-	if s.Grounded {
-		s.Answer, s.ModelUsed = strings.Join(parts, "\n\n"), s.draft.model
-	} else {
+	s.Answer, s.Citations, s.cited, s.ModelUsed = a.text.String(), a.citations, a.cited, s.draft.model
+	if s.Answer == "" {
 		s.Answer, s.ModelUsed = cmp.Or(s.draft.refusal, nothingLeft), modelNone
+	}
+	s.Grounded = len(s.Citations) > 0
+	if s.ModelUsed == modelLocal || s.ModelUsed == modelBestEffort {
+		s.LLMModel = s.prompted
 	}
 	return nil
 }
 
-// marked adds the marker of citation n. After a block of code or a table it
-// gets its own line, so that it is not copied as a part of the last one.
-func marked(text string, n int) string {
-	if strings.Contains(text, "\n") {
-		return fmt.Sprintf("%s\n[%d]", text, n)
+// answer joins claims, and numbers their citations: [n] is the nth. A stream
+// goes through one too, so that it shows nothing that guard_output would not.
+type answer struct {
+	text      strings.Builder
+	citations []client.Citation
+	cited     []*retrieval.Chunk
+}
+
+// add returns what c adds to an answer by model, unless a citation of it does not hold.
+func (a *answer) add(c claim, model string) (added client.Sentence, ok bool) {
+	if slices.ContainsFunc(c.cites, func(c cite) bool { return !verbatim(c.quote, c.chunk) }) {
+		return added, false
 	}
-	return fmt.Sprintf("%s [%d]", text, n)
+	before, markers := len(a.citations), ""
+	for _, cite := range c.cites {
+		citation := cite.citation()
+		if !slices.Contains(a.citations, citation) {
+			a.citations, a.cited = append(a.citations, citation), append(a.cited, cite.chunk)
+		}
+		markers += fmt.Sprintf("[%d]", slices.Index(a.citations, citation)+1)
+	}
+	if markers != "" && !strings.HasSuffix(c.text, "\n") {
+		markers = " " + markers
+	}
+	text := c.text + markers + c.tail
+	if a.text.Len() == 0 {
+		if text = strings.TrimLeft(text, "\n"); model == modelBestEffort {
+			text = notFromDocuments + "\n\n" + text
+		}
+	}
+	a.text.WriteString(text)
+	return client.Sentence{Text: text, Citations: a.citations[before:]}, true
+}
+
+func (c cite) citation() client.Citation {
+	return client.Citation{
+		Source: c.chunk.Source, Heading: c.chunk.Heading, Page: c.chunk.Page, Memory: c.chunk.Memory,
+		StartLine: c.quote.StartLine, EndLine: c.quote.EndLine, Quote: c.quote.Text,
+	}
 }
 
 // verbatim reports whether the text of q stands in c, within the lines that q
 // names, and whether c has those lines.
-func verbatim(q retrieval.Quote, c retrieval.Chunk) bool {
+func verbatim(q retrieval.Quote, c *retrieval.Chunk) bool {
 	if strings.TrimSpace(q.Text) == "" || q.StartLine < c.StartLine || q.EndLine < q.StartLine || q.EndLine > c.EndLine {
 		return false
 	}

@@ -2,7 +2,6 @@ package nodes
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/sluice/sluice/graph"
@@ -10,17 +9,27 @@ import (
 
 // quote drafts the answer from the corpus's own sentences, best first.
 func (o Options) quote(_ context.Context, s *State, step *graph.Step) error {
-	s.draft.model = modelExtractive
-	for _, q := range s.quotes {
-		text := q.Plain
+	s.draft = draft{model: modelExtractive}
+	for _, c := range s.quotes {
+		text := c.quote.Plain
 		if strings.TrimSpace(text) == "" {
-			text = q.Text
+			text = c.quote.Text
 		}
-		s.draft.claims = append(s.draft.claims, claim{strings.TrimRight(text, " \t\r\n"), q})
+		// After a block of code or a table the marker gets its own line, so that
+		// it is not copied as a part of the last one.
+		if text = strings.TrimRight(text, " \t\r\n"); strings.Contains(text, "\n") {
+			text += "\n"
+		}
+		s.draft.claims = append(s.draft.claims, claim{text: "\n\n" + text, cites: []cite{c}})
 	}
-	if !step.Is(hit) {
-		s.Notices = append(s.Notices, fmt.Sprintf(
-			"These are the nearest sentences, and may not answer the question: %s.", o.Compare(s.Found.Evidence)))
+	switch {
+	case len(s.quotes) == 0:
+	case s.note.Total > 0:
+		s.notice("This is not a written summary, which takes a local model, but a few opening sentences from across %s.", s.note.Chunks[0].Source)
+	case !step.Is(hit):
+		s.notice("These are the nearest sentences, and may not answer the question: %s.", o.Compare(s.Found.Evidence))
+	case step.Is(hasModel):
+		s.notice("The answer is quoted from your documents instead.")
 	}
 	return nil
 }

@@ -8,8 +8,14 @@ import (
 )
 
 func (o Options) retrieve(ctx context.Context, s *State, _ *graph.Step) error {
+	o.Model.Prepare()
 	q := s.Query
 	q.Quote = true
+	if choice, err := o.chooseNote(ctx, q); err != nil {
+		return err
+	} else if choice != nil {
+		return o.readNote(ctx, s, *choice)
+	}
 	found, err := o.Corpus.Search(ctx, q)
 	if err != nil {
 		return err

@@ -2,16 +2,30 @@ package nodes
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 
 	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/internal/llm"
 )
 
+// borderlineShare is the part of the threshold from which a model reads before Sluice refuses.
+const borderlineShare = 0.3
+
 // route judges the search. The edges decide what follows from that.
-func (o Options) route(_ context.Context, s *State, step *graph.Step) error {
-	step.Set(hit, len(s.Found.Chunks) > 0 && o.Enough(s.Found.Evidence))
-	step.Set(quotable, len(s.Found.Quotes) > 0)
+func (o Options) route(ctx context.Context, s *State, step *graph.Step) error {
+	found, evidence := len(s.Found.Chunks) > 0, s.Found.Evidence
+	step.Set(hit, found && o.Enough(evidence))
+	step.Set(borderline, found && !o.Enough(evidence) && evidence >= borderlineShare*o.Threshold)
+
+	limited, cancel := modelTime(ctx)
+	defer cancel()
+	_, err := o.Model.Model(limited) // a look-up, which sends no text
+	if !errors.Is(err, llm.ErrNone) {
+		step.Set(hasModel, true)
+		s.down = fault(err)
+	}
 	return nil
 }
 

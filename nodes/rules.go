@@ -36,27 +36,33 @@ func Invariants(t graph.Topology) []Invariant {
 	}
 	return []Invariant{{
 		ID: "I1", Promise: "Retrieval comes before any language model call.",
-		Rules: slices.Concat(
-			given(graph.Model,
-				invariants.Rule{Effect: graph.Model, OnlyThrough: nodeRetrieve},
-				invariants.Rule{Effect: graph.Model, OnlyWhen: graph.When(admitted)}),
-			[]invariants.Rule{
-				{Reach: nodeQuote, OnlyThrough: nodeRetrieve},
-				{Reach: nodeQuote, OnlyThrough: nodeRoute},
-				{Reach: nodeQuote, OnlyWhen: graph.When(admitted)},
-			}),
-		Absent: "language model",
+		Rules: []invariants.Rule{
+			{Effect: graph.Model, OnlyThrough: nodeRetrieve},
+			{Effect: graph.Model, OnlyThrough: nodeGuardInput},
+			{Effect: graph.Model, OnlyIn: []string{nodeLocalLLM, nodeBestEffort}},
+			{Reach: nodeLocalLLM, OnlyWhen: graph.When(admitted)},
+			{Reach: nodeBestEffort, OnlyWhen: graph.When(declined)},
+			{Reach: nodeBestEffort, OnlyThrough: nodeUserGate},
+			{Reach: nodeQuote, OnlyThrough: nodeRetrieve},
+			{Reach: nodeQuote, OnlyThrough: nodeRoute},
+			{Reach: nodeQuote, OnlyWhen: graph.When(admitted)},
+		},
+		Effects: []string{"nodes.TestModelRoutes", "nodes.TestFlaggedPassageStaysOutUntilAllowed"},
 	}, {
 		ID: "I2", Promise: "Declared edges choose the path. A language model's output never authorises a send or a write.",
 		Rules: slices.Concat(
-			given(graph.Model, invariants.Rule{Effect: graph.Write, NotByModel: true}),
+			[]invariants.Rule{{Effect: graph.Write, NotByModel: true}},
 			given(graph.Egress, invariants.Rule{Effect: graph.Egress, NotByModel: true}),
 			[]invariants.Rule{
 				{EveryPathPasses: nodeGuardOutput, UnlessStopped: true},
 				{After: nodeGuardOutput, Never: nodeQuote},
+				{After: nodeGuardOutput, Never: nodeLocalLLM},
+				{After: nodeGuardOutput, Never: nodeBestEffort},
 			}),
-		Effects: []string{"invariants.TestRealRunsFollowProvedPaths", "nodes.TestRoutes", "nodes.TestGuardOutputWithholds"},
-		Absent:  "language model",
+		Effects: []string{
+			"invariants.TestRealRunsFollowProvedPaths", "nodes.TestRoutes", "nodes.TestGuardOutputWithholds",
+			"nodes.TestModelRoutes", "gateway.TestALieNeverReachesTheClient",
+		},
 	}, {
 		ID: "I3", Promise: "A cloud call needs hybrid mode, an enabled provider and consent for this request.",
 		// No node may send until rules for its mode, provider and consent take this one's place.
@@ -68,7 +74,7 @@ func Invariants(t graph.Topology) []Invariant {
 		Rules: []invariants.Rule{{EveryPathPasses: nodeAudit}},
 		Effects: []string{
 			"nodes.TestEveryEndReachesAudit", "gateway.TestEveryRouteIsRecordedOnce", "gateway.TestEveryRefusalIsRecordedOnce",
-			"gateway.TestFailuresReachTheLog", "gateway.TestClientThatHangsUpIsRecorded",
+			"gateway.TestFailuresReachTheLog", "gateway.TestClientThatHangsUpIsRecorded", "gateway.TestHangingUpStopsTheModel",
 		},
 	}, {
 		ID: "I5", Promise: "The soul changes only by a reviewed proposal with a reason, atomically.",
@@ -83,7 +89,7 @@ func Invariants(t graph.Topology) []Invariant {
 	}, {
 		ID: "I8", Promise: "Nothing is sent or changed before its record is durable. If the log fails, the action fails.",
 		Rules:   []invariants.Rule{{Effect: graph.Write, OnlyIn: []string{nodeAudit}}},
-		Effects: []string{"nodes.TestNoAnswerWithoutItsRecord", "gateway.TestNothingIsShownOrChangedWhenTheLogFails"},
+		Effects: []string{"nodes.TestNoAnswerWithoutItsRecord", "gateway.TestNothingIsShownOrChangedWhenTheLogFails", "gateway.TestNoSentenceBeforeItsRecord"},
 	}, {
 		ID: "I9", Promise: "A passage reaches only those who may read it, and a never-cloud passage never leaves.",
 		Absent: "users or labels",

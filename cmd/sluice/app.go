@@ -16,8 +16,10 @@ import (
 	"github.com/sluice/sluice/audit"
 	"github.com/sluice/sluice/client"
 	"github.com/sluice/sluice/gateway"
+	"github.com/sluice/sluice/internal/allow"
 	"github.com/sluice/sluice/internal/config"
 	"github.com/sluice/sluice/internal/home"
+	"github.com/sluice/sluice/internal/llm"
 	"github.com/sluice/sluice/retrieval/folder"
 	"github.com/sluice/sluice/retrieval/share"
 )
@@ -29,6 +31,10 @@ type app struct {
 	// watch is set by each command that may run long, since a server that starts
 	// meanwhile relies on the index's owner to follow the folder.
 	watch bool
+	// writes is set by the commands whose answers a model may write. eval measures retrieval, and is not one.
+	writes bool
+	// homeOnly is set by each command that needs no corpus. It gets none.
+	homeOnly bool
 
 	out, errs  *screen
 	home       *home.Home
@@ -65,7 +71,7 @@ func (a *app) run(cmd *cobra.Command, do func(ctx context.Context) error) (err e
 	if failed := a.out.failed.Load(); failed != nil {
 		return fmt.Errorf("the output is incomplete: %w", *failed)
 	}
-	if err == nil && cmd.Name() != "serve" { // a server does this when it starts
+	if err == nil && !a.homeOnly && cmd.Name() != "serve" { // a server does this when it starts
 		return a.remember()
 	}
 	if refusal, ok := errors.AsType[*client.Error](err); ok && a.json {
@@ -77,7 +83,7 @@ func (a *app) run(cmd *cobra.Command, do func(ctx context.Context) error) (err e
 func (a *app) open(cmd *cobra.Command) (err error) {
 	// An unset shell variable must not quietly select another corpus or config.
 	for _, name := range []string{"corpus", "config"} {
-		if f := cmd.Flag(name); f.Changed && f.Value.String() == "" {
+		if f := cmd.Flag(name); f != nil && f.Changed && f.Value.String() == "" {
 			return fmt.Errorf("the %s is given as empty text; name it, or leave it out", name)
 		}
 	}
@@ -87,27 +93,43 @@ func (a *app) open(cmd *cobra.Command) (err error) {
 	if err := a.loadConfig(cmd.Flag("config").Value.String()); err != nil {
 		return err
 	}
-	if err := a.findFolder(); err != nil {
-		return err
+	var corpusID string
+	if !a.homeOnly {
+		if err := a.findFolder(); err != nil {
+			return err
+		}
+		if err := a.openCorpus(cmd.Context()); err != nil {
+			return err
+		}
+		a.closers, corpusID = append(a.closers, a.corpus), a.folder.ID()
 	}
-	if err := a.openCorpus(cmd.Context()); err != nil {
-		return err
-	}
-	a.closers = append(a.closers, a.corpus)
 	if a.log, err = audit.Open(cmd.Context(), a.home.AuditFile(), a.home.Key("audit")); err != nil {
 		return err
 	}
 	a.closers = append(a.closers, a.log)
-	a.gateway, err = gateway.New(gateway.Options{
-		Config: a.config, Corpus: a.corpus, CorpusID: a.folder.ID(),
+	options := gateway.Options{
+		Config: a.config, Corpus: a.corpus, CorpusID: corpusID,
 		Log: a.log, Key: a.home.APIKey, Version: version(), Errors: a.errs,
-	})
-	if err != nil {
+		Model: a.model(), Allowed: allow.In(a.home.Dir),
+	}
+	if err := a.govern(cmd, &options); err != nil {
+		return err
+	}
+	if a.gateway, err = gateway.New(options); err != nil {
 		return err
 	}
 	a.closers = append(a.closers, a.gateway)
 	a.client = client.InProcess(a.gateway.Local())
 	return nil
+}
+
+func (a *app) model() *llm.Client {
+	if !a.writes {
+		return nil
+	}
+	model := llm.New(a.config.Models.LocalLLM)
+	a.closers = append(a.closers, model)
+	return model
 }
 
 func (a *app) loadConfig(file string) (err error) {

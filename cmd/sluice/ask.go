@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"regexp"
 
 	"github.com/spf13/cobra"
 
@@ -13,22 +11,28 @@ import (
 const nearestShown = 3
 
 func askCommand() *cobra.Command {
-	var a app
+	a := app{writes: true}
+	var bestEffort bool
 	var request client.QueryRequest
 	cmd := &cobra.Command{
 		Use:   "ask QUESTION",
 		Short: "Answer a question, with file and lines",
-		Long: `Answer a question with the best sentences of the corpus, and cite their lines.
+		Long: `Answer a question from the corpus, and cite its lines. A local model writes the answer,
+and each sentence is checked before you see it. With no model, the best sentences are quoted.
 If the corpus has no answer, say so and show the nearest passages; that is no error.
 
 The folder is indexed as it is now, so there is nothing to run first.
 With no QUESTION, it is read from standard input.`,
 		Example: `  sluice ask --corpus ~/notes "How do I restore a backup?"
   sluice ask --scope meetings what did we decide last week
+  sluice ask summarise ops/backup.md
   echo "Who owns billing?" | sluice ask --json`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if request.Query, err = questionText(cmd, args); err != nil {
 				return err
+			}
+			if bestEffort {
+				request.UserConfirmedOnline = new(false)
 			}
 			return a.run(cmd, func(ctx context.Context) error { return a.ask(ctx, request) })
 		},
@@ -36,6 +40,8 @@ With no QUESTION, it is read from standard input.`,
 	a.corpusFlag(cmd)
 	a.jsonFlag(cmd)
 	filterFlags(cmd, &request.SearchRequest)
+	cmd.Flags().BoolVar(&bestEffort, "best-effort", false, "if the corpus has no answer, let the local model give its own, unchecked")
+	cmd.Flags().StringVar((*string)(&request.Route), "route", "", "the `ROUTE` corpus answers from the nearest passages, however weak (default auto)")
 	return cmd
 }
 
@@ -44,7 +50,8 @@ func (a *app) ask(ctx context.Context, request client.QueryRequest) error {
 	if err != nil {
 		return err
 	}
-	reply, err := a.client.Query(ctx, request)
+	answer := &answerScreen{screen: a.out}
+	reply, err := a.query(ctx, request, answer)
 	if err != nil {
 		return err
 	}
@@ -53,29 +60,35 @@ func (a *app) ask(ctx context.Context, request client.QueryRequest) error {
 		a.printBody(reply.Body)
 		return nil
 	}
-	if reply.Grounded {
-		a.out.answer(reply)
-	} else {
+	if reply.ModelUsed == "none" {
 		a.out.miss(reply, request.Query)
+	} else if !answer.open {
+		answer.add(client.Sentence{Text: reply.Answer, Citations: reply.Citations})
+	}
+	answer.end()
+	if reply.NeedsConfirm {
+		reply.Notices = append(reply.Notices, "Add --best-effort to let the local model try from what it knows, unchecked.")
 	}
 	a.out.notices(reply.Notices)
 	return nil
 }
 
-func (s *screen) answer(reply *client.QueryResponse) {
-	// A marker that has a line to itself follows code, which must stay fit to copy.
-	code := regexp.MustCompile(`(?m)^\[\d+\]$`).MatchString(reply.Answer)
-	marker := regexp.MustCompile(`^\[\d+\]$`)
-	s.lines("", reply.Answer, !code, func(word string) style {
-		if marker.MatchString(word) {
-			return cyan
-		}
-		return plain
-	})
-	s.println()
-	for i, c := range reply.Citations {
-		s.reference(fmt.Sprintf("[%d] ", i+1), place(c.Source, c.Page, c.StartLine, c.EndLine), c.Heading)
+// query streams to a terminal. A pipe gets only the final answer, since it cannot
+// be told that a model broke off.
+func (a *app) query(ctx context.Context, request client.QueryRequest, answer *answerScreen) (*client.QueryResponse, error) {
+	if a.json || a.out.columns == 0 {
+		return a.client.Query(ctx, request)
 	}
+	stop := a.errs.meanwhile("Writing the answer…")
+	defer stop()
+	reply, err := a.client.QueryStream(ctx, request, func(s client.Sentence) {
+		stop()
+		answer.add(s)
+	})
+	if err != nil {
+		answer.end()
+	}
+	return reply, err
 }
 
 func (s *screen) miss(reply *client.QueryResponse, question string) {

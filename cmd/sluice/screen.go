@@ -45,8 +45,10 @@ func newScreen(f *os.File) *screen {
 	return s
 }
 
-func (s *screen) println(parts ...string) {
-	if _, err := fmt.Fprintln(s.file, strings.Join(parts, "")); err != nil {
+func (s *screen) println(parts ...string) { s.print(strings.Join(parts, "") + "\n") }
+
+func (s *screen) print(text string) {
+	if _, err := s.file.WriteString(text); err != nil {
 		s.failed.Store(&err)
 	}
 }

@@ -15,7 +15,7 @@ import (
 )
 
 func serveCommand() *cobra.Command {
-	a := app{watch: true}
+	a := app{watch: true, writes: true}
 	var port uint16
 	cmd := &cobra.Command{
 		Use:   "serve",

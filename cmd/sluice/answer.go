@@ -1,0 +1,81 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sluice/sluice/client"
+)
+
+// answerScreen prints an answer piece by piece, and then its citations.
+type answerScreen struct {
+	*screen
+	open      bool // some of an answer has been printed
+	used      int  // columns of the last line
+	citations []client.Citation
+}
+
+func (a *answerScreen) add(s client.Sentence) {
+	if s.Restart {
+		a.end()
+		a.notices([]string{"The model failed here, so the answer above is unfinished."})
+		a.println()
+	}
+	a.citations = append(a.citations, s.Citations...)
+	// A marker that has a line to itself follows code, which must stay fit to copy.
+	code := regexp.MustCompile("(?m)^(\\[\\d+\\])+$|```").MatchString(s.Text)
+	markers := regexp.MustCompile(`^(\[\d+\])+`)
+	var out strings.Builder
+	for _, m := range regexp.MustCompile(`(\s*)(\S*)`).FindAllStringSubmatch(printable(s.Text), -1) {
+		gap, word := m[1], m[2]
+		if last := strings.LastIndexByte(gap, '\n'); last >= 0 {
+			a.used = -last - 1
+		} else if !code && gap != "" && a.columns > 0 && a.used+len(gap)+columns(word) > max(20, min(a.columns, maxColumns)-1) {
+			gap, a.used = "\n", -1
+		}
+		a.used += len(gap) + columns(word)
+		marker := markers.FindString(word)
+		out.WriteString(gap + a.styled(cyan, marker) + word[len(marker):])
+	}
+	a.open = a.open || s.Text != ""
+	a.print(out.String())
+}
+
+// end closes the answer, if one is open, with its citations.
+func (a *answerScreen) end() {
+	if a.used > 0 {
+		a.println()
+	}
+	if len(a.citations) > 0 {
+		a.println()
+	}
+	for i, c := range a.citations {
+		at := c.Source
+		if !c.Memory {
+			at = place(c.Source, c.Page, c.StartLine, c.EndLine)
+		}
+		a.reference(fmt.Sprintf("[%d] ", i+1), at, c.Heading)
+	}
+	*a = answerScreen{screen: a.screen}
+}
+
+// meanwhile shows text on a terminal until stop is called, unless that is soon.
+func (s *screen) meanwhile(text string) (stop func()) {
+	if s.columns == 0 {
+		return func() {}
+	}
+	shown := make(chan struct{})
+	timer := time.AfterFunc(quiet, func() {
+		s.print(s.paint(faint, text))
+		close(shown)
+	})
+	return sync.OnceFunc(func() {
+		if !timer.Stop() {
+			<-shown
+			s.print("\r\x1b[K")
+		}
+	})
+}

@@ -1,0 +1,227 @@
+package nodes
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/internal/llm"
+	"github.com/sluice/sluice/internal/prompt"
+	"github.com/sluice/sluice/policy"
+)
+
+// writer has the model write a draft, and checks each sentence as it comes.
+type writer struct {
+	Options
+	s    *State
+	step *graph.Step
+	task prompt.Task
+
+	draft    draft
+	answer   answer // what has passed so far
+	withheld int
+	noAnswer bool
+	repeats  int
+	fatal    error // not the model's fault, and the end of the run
+}
+
+// errEnough stops a model that has nothing more to say.
+var errEnough = errors.New("enough")
+
+// maxRepeats is how often a model may repeat a sentence before it counts as stuck.
+const maxRepeats = 2
+
+// run calls do with the time that a model may take. If the model finished, the
+// draft is the state's. If it failed, the state says why.
+func (w *writer) run(ctx context.Context, do func(context.Context) error) error {
+	s := w.s
+	s.Searched()
+	if s.down != nil {
+		s.failed(s.down)
+		return nil
+	}
+	limited, cancel := modelTime(ctx)
+	defer cancel()
+	err := do(limited)
+	s.Withheld += w.withheld
+	switch {
+	case ctx.Err() != nil || w.fatal != nil:
+		return errors.Join(ctx.Err(), w.fatal)
+	case err != nil:
+		s.failed(fault(err))
+	default:
+		s.draft.model, s.draft.claims = w.draft.model, w.draft.claims
+	}
+	return nil
+}
+
+// write sends a prompt with as many of parts as fit, and returns their number.
+func (w *writer) write(ctx context.Context, parts []part) (sent int, err error) {
+	capability, err := w.step.Use(graph.Model)
+	if err != nil {
+		return 0, err
+	}
+	soul, err := w.Soul(ctx)
+	if err != nil {
+		return 0, &llm.Error{Code: codeSoul, Message: "The soul cannot be read.", Fix: "Run `sluice soul` to see why."}
+	}
+	var sections []section
+	build := func(n int) ([]llm.Message, error) {
+		sections = sectionsOf(parts[:n])
+		d := w.data(parts[:n], sections)
+		d.Soul, d.Question = soul, w.s.Query.Text
+		system, user, err := w.Prompts.Render(w.task, d)
+		if err != nil {
+			return nil, &llm.Error{Code: codePrompt, Message: "A template failed on this question.", Fix: "Mend it: " + err.Error()}
+		}
+		return []llm.Message{{Role: llm.System, Content: system}, {Role: llm.User, Content: user}}, nil
+	}
+
+	var guard *policy.Guard // made once it is known which passages were sent
+	gap := "\n\n"           // after an earlier part's sentences
+	take := func(sentences []policy.Sentence) error {
+		for _, sentence := range sentences {
+			if err := w.take(ctx, sentence, sections, &gap); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	reply, err := w.Model.Chat(ctx, capability, llm.Prompt{Parts: len(parts), Build: build}, func(text string) error {
+		if guard == nil {
+			guard = w.guard(sections)
+		}
+		return take(guard.Write(prompt.Restore(text)))
+	})
+	w.s.prompted = reply.Model.Name
+	if err == nil && guard != nil {
+		err = take(guard.Close())
+	}
+	switch {
+	case errors.Is(err, errEnough):
+		err = nil
+	case errors.Is(err, llm.ErrLimit) && w.answer.text.Len() > 0:
+		w.s.notice("The model reached its limit, so the answer may be incomplete. For longer ones, raise models.local_llm.max_tokens in the config.")
+		err = nil
+	}
+	return reply.Parts, err
+}
+
+func (w *writer) guard(sections []section) *policy.Guard {
+	if w.task == prompt.BestEffort {
+		return policy.NewLinkGuard()
+	}
+	return policy.NewGuard(w.s.Query.Text, w.evidence(sections))
+}
+
+// take adds a sentence to the draft and the stream, if it passed its check.
+func (w *writer) take(ctx context.Context, sentence policy.Sentence, sections []section, gap *string) error {
+	switch {
+	case sentence.Fault == policy.Declined:
+		// What follows "the passages do not say" may be true, but is no answer.
+		if w.task == prompt.Answer && w.answer.text.Len() == 0 {
+			w.noAnswer = true
+			return errEnough
+		}
+		return nil
+	case sentence.Fault != "":
+		w.withhold(string(sentence.Fault))
+		return nil
+	case strings.TrimSpace(sentence.Text) == "":
+		return nil
+	}
+
+	c := claim{text: sentence.Text[:sentence.Mark], tail: sentence.Text[sentence.Mark:]}
+	for _, support := range sentence.Support {
+		c.cites = append(c.cites, sections[support.Passage].cites(support.Sentences)...)
+	}
+	if w.task != prompt.BestEffort {
+		if len(c.cites) == 0 {
+			w.withhold(railCitation)
+			return nil
+		}
+		if slices.ContainsFunc(w.draft.claims, func(old claim) bool { return strings.TrimSpace(old.text) == strings.TrimSpace(c.text) }) {
+			if w.repeats++; w.repeats > maxRepeats {
+				return errEnough
+			}
+			return nil
+		}
+	}
+	if *gap != "" {
+		c.text = *gap + strings.TrimLeft(c.text, " \n")
+	}
+	added, ok := w.answer.add(c, w.draft.model)
+	if !ok {
+		w.withhold(railCitation)
+		return nil
+	}
+	w.draft.claims, *gap = append(w.draft.claims, c), ""
+
+	stream := w.s.Stream
+	if stream != nil && len(w.draft.claims) == 1 {
+		w.fatal = stream.Begin(ctx, w.record(w.s, w.step, chunksOf(w.s.parts)))
+	}
+	if stream != nil && w.fatal == nil {
+		w.fatal = stream.Send(added)
+	}
+	return w.fatal
+}
+
+func (w *writer) withhold(check string) {
+	w.withheld++
+	w.s.rail(check)
+}
+
+// sayLeftOut tells the user what the model's context had no room for.
+func (w *writer) sayLeftOut(parts []part) {
+	var what, files []string
+	chunks := chunksOf(parts)
+	for _, c := range chunks {
+		files = addOnce(files, c.Source)
+	}
+	if len(chunks) > 0 {
+		what = append(what, count(len(chunks), "passage")+" (of "+strings.Join(files, ", ")+")")
+	}
+	if turns := len(parts) - len(chunks); turns > 0 {
+		what = append(what, count(turns, "earlier turn"))
+	}
+	if what != nil {
+		w.s.notice("The prompt left out %s, to fit the model's context. %s", strings.Join(what, " and "), moreContext)
+	}
+}
+
+const moreContext = "Give the model a larger one, or raise models.local_llm.context_tokens in the config."
+
+// modelTime ends a little before ctx, so that a slow model leaves time to quote.
+func modelTime(ctx context.Context) (context.Context, context.CancelFunc) {
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadline(ctx, deadline.Add(-min(2*time.Second, time.Until(deadline)/4)))
+}
+
+// Codes for what goes wrong before a model is reached. The others are package llm's.
+const (
+	codeSoul   = "SOUL_ERROR"
+	codePrompt = "PROMPT_ERROR"
+)
+
+// fault returns err as the user may see it, or nil.
+func fault(err error) *llm.Error {
+	if e, ok := errors.AsType[*llm.Error](err); ok || err == nil {
+		return e
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return &llm.Error{Code: llm.ServiceError, Message: "The model did not finish in time.", Fix: "Use a faster one, or raise api.graph_timeout_sec in the config."}
+	}
+	return &llm.Error{Code: llm.ServiceError, Message: "The model could not be used.", Fix: "Run `sluice doctor`."}
+}
+
+func (s *State) failed(e *llm.Error) {
+	s.Fault = e
+	s.notice("%s", strings.TrimSpace("The local model gave no answer. "+e.Message+" "+e.Fix))
+}
