@@ -14,6 +14,7 @@ import (
 // The fields stand in the order of their JSON names, which makes the encoding
 // canonical. A field may be added, but never renamed or given a new meaning.
 type Record struct {
+	Change Change `json:"change,omitzero"`
 	// Count is set by the log when the record stands for several refusals.
 	Count int   `json:"count,omitempty"`
 	Error Label `json:"error,omitempty"` // a code, never a message
@@ -24,6 +25,7 @@ type Record struct {
 	GuardrailBlocked bool    `json:"guardrail_blocked,omitempty"`
 	GuardrailRails   []Label `json:"guardrail_rails,omitempty"` // the rules that fired
 	HitCount         int     `json:"hit_count,omitempty"`
+	LLMModel         Label   `json:"llm_model,omitempty"` // the model that was sent a prompt
 	Method           Label   `json:"method,omitempty"`
 	ModelUsed        Label   `json:"model_used,omitempty"`
 	// Path is the nodes of the graph that ran, in order.
@@ -43,12 +45,26 @@ type Record struct {
 	TopScore  *Score `json:"top_score,omitempty"`
 	// Version is set by the log: the format of this record.
 	Version int `json:"v"`
+	// Withheld counts the sentences of a model that failed their check.
+	Withheld int `json:"withheld,omitempty"`
 }
 
 const (
 	version    = 1
 	timeLayout = "2006-01-02T15:04:05.000000Z"
 )
+
+// Change is a step in changing something that is governed, such as the soul.
+type Change struct {
+	Action Label `json:"action,omitempty"`
+	// Base is the version that the change was made against.
+	Base        int64       `json:"base_version,omitempty"`
+	ContentHash Fingerprint `json:"content_hash,omitzero"`
+	Proposal    int64       `json:"proposal_id,omitempty"`
+	ReasonHash  Fingerprint `json:"reason_hash,omitzero"`
+	// Result is what applying it made: a version of the soul, or a fact's id.
+	Result int64 `json:"result,omitempty"`
+}
 
 // Source is a passage, or a whole file, that was shown.
 type Source struct {
@@ -128,7 +144,7 @@ func (l *Log) scrub(r Record) Record {
 	r.Sources = slices.Clone(r.Sources)
 	r.Count = 0
 
-	labels := []*Label{&r.Error, &r.Event, &r.Method, &r.ModelUsed, &r.Principal, &r.RequestID, &r.RetrievalMode, &r.Route}
+	labels := []*Label{&r.Change.Action, &r.Error, &r.Event, &r.LLMModel, &r.Method, &r.ModelUsed, &r.Principal, &r.RequestID, &r.RetrievalMode, &r.Route}
 	for _, list := range [][]Label{r.GuardrailRails, r.Path} {
 		for i := range list {
 			labels = append(labels, &list[i])

@@ -36,7 +36,7 @@ func TestFormat(t *testing.T) {
 }
 
 func TestFieldsAreInCanonicalOrder(t *testing.T) {
-	for _, of := range []reflect.Type{reflect.TypeFor[Record](), reflect.TypeFor[Source]()} {
+	for _, of := range []reflect.Type{reflect.TypeFor[Record](), reflect.TypeFor[Source](), reflect.TypeFor[Change]()} {
 		var names []string
 		for field := range of.Fields() {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "-" {

@@ -84,6 +84,7 @@ type Chunk struct {
 	Page         int      `json:"page,omitempty"`
 	Context      string   `json:"context,omitempty"` // the header of a table that began earlier
 	StemTags     []string `json:"stem_tags"`
+	Memory       bool     `json:"memory,omitempty"` // an approved fact, not a passage of a file
 
 	// Plain is the text as a reader sees it: no markup, link targets or hidden comments.
 	Plain string `json:"plain,omitempty"`

@@ -1,0 +1,113 @@
+// Package memory keeps facts and episodes.
+//
+// A fact is a statement that was proposed and approved (see internal/proposal).
+// [Memory.Fuse] lets facts answer questions beside a corpus. An episode is the
+// trace of one question, for people to read: it is never searched or cited.
+//
+// Both are in one SQLite file, which any number of processes may share. Each
+// process searches its own copy in memory, and brings that up to date before
+// every search. docs/memory.md is the manual.
+package memory
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"path/filepath"
+
+	"github.com/sluice/sluice/audit"
+	"github.com/sluice/sluice/client"
+	"github.com/sluice/sluice/internal/config"
+	"github.com/sluice/sluice/internal/hub"
+	"github.com/sluice/sluice/internal/proposal"
+	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/policy"
+)
+
+// A fact's version is one more than the highest of any fact when it changed, so it
+// also tells a process what it has not seen. Vectors are only a cache.
+var migrations = []string{proposal.Schema, `
+CREATE TABLE facts (
+	id         INTEGER PRIMARY KEY,
+	version    INTEGER NOT NULL UNIQUE,
+	content    TEXT NOT NULL,
+	category   TEXT NOT NULL,
+	tags       TEXT NOT NULL,
+	confidence REAL NOT NULL,
+	active     INTEGER NOT NULL,
+	created_at TEXT NOT NULL,
+	updated_at TEXT NOT NULL,
+	reason     TEXT NOT NULL
+) STRICT;
+CREATE INDEX facts_by_active ON facts (active);
+CREATE TABLE vectors (
+	key    TEXT PRIMARY KEY,
+	vector BLOB NOT NULL
+) STRICT;
+CREATE TABLE episodes (
+	id             INTEGER PRIMARY KEY AUTOINCREMENT,
+	query_hash     TEXT NOT NULL,
+	raw_query      TEXT,
+	answer_summary TEXT NOT NULL,
+	model_used     TEXT NOT NULL,
+	top_score      REAL,
+	retrieval_mode TEXT NOT NULL,
+	hit_count      INTEGER NOT NULL,
+	source_tag     TEXT NOT NULL,
+	created_at     TEXT NOT NULL
+) STRICT;
+CREATE INDEX episodes_by_time ON episodes (created_at)`,
+}
+
+// Options is what a memory needs.
+type Options struct {
+	Home   string // the folder of memory.db
+	Config config.Memory
+	Filter *policy.Filter
+	Log    *audit.Log // not closed
+	Models hub.Hub    // used from the first search that has a fact to look at
+}
+
+// Memory is the facts and episodes of one home. It is safe for concurrent use.
+type Memory struct {
+	// Book is the only way to change a fact.
+	Book proposal.Book[client.FactChange]
+
+	path   string
+	db     *sql.DB
+	config config.Memory
+	index  *index
+	models *loader
+}
+
+// Open opens or creates the memory.
+func Open(ctx context.Context, o Options) (*Memory, error) {
+	m := &Memory{path: filepath.Join(o.Home, "memory.db"), config: o.Config, models: newLoader(o.Models)}
+	var err error
+	if m.index, err = newIndex(); err != nil {
+		return nil, err
+	}
+	if m.db, err = store.Open(ctx, m.path, store.Durable, migrations); err != nil {
+		return nil, err
+	}
+	m.Book = proposal.Book[client.FactChange]{DB: m.db, Subject: facts{o.Config.Facts}, Scan: o.Filter.Check, Log: o.Log}
+	return m, nil
+}
+
+// Close closes the memory. No search may be in progress.
+func (m *Memory) Close() error { return errors.Join(m.models.close(), m.db.Close()) }
+
+// Status says what is on, and how much there is. A nil Memory is one that is off.
+func (m *Memory) Status(ctx context.Context) (client.MemoryStatus, error) {
+	if m == nil {
+		return client.MemoryStatus{}, nil
+	}
+	c := m.config
+	s := client.MemoryStatus{
+		Enabled: true, DBPath: m.path, FactsRetrieval: c.Facts.RetrievalEnabled, EpisodesEnabled: c.Episodes.Enabled,
+		RetrievalFusion: c.RetrievalFusion.Enabled, ProposeApply: c.ProposeApply.Enabled, ExportHTML: c.ExportHTML.Enabled,
+	}
+	err := m.db.QueryRowContext(ctx, `SELECT (SELECT count(*) FROM facts WHERE active = 1), (SELECT count(*) FROM episodes WHERE created_at >= ?)`,
+		m.oldest()).Scan(&s.ActiveFacts, &s.Episodes)
+	return s, err
+}
