@@ -80,12 +80,20 @@ func (a *app) run(cmd *cobra.Command, do func(ctx context.Context) error) (err e
 	return err
 }
 
-func (a *app) open(cmd *cobra.Command) (err error) {
-	// An unset shell variable must not quietly select another corpus or config.
+// refuseEmptyFlags keeps an unset shell variable from quietly selecting another
+// corpus or config.
+func refuseEmptyFlags(cmd *cobra.Command) error {
 	for _, name := range []string{"corpus", "config"} {
 		if f := cmd.Flag(name); f != nil && f.Changed && f.Value.String() == "" {
 			return fmt.Errorf("the %s is given as empty text; name it, or leave it out", name)
 		}
+	}
+	return nil
+}
+
+func (a *app) open(cmd *cobra.Command) (err error) {
+	if err := refuseEmptyFlags(cmd); err != nil {
+		return err
 	}
 	if a.home, err = home.Open(); err != nil {
 		return err

@@ -24,6 +24,9 @@ The exit status is 1 if there is a fault.`,
   sluice doctor --corpus ~/notes --json`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := refuseEmptyFlags(cmd); err != nil {
+				return err
+			}
 			return a.doctor(cmd.Context(), cmd.Flag("config").Value.String())
 		},
 	}
@@ -67,6 +70,7 @@ func (a *app) doctor(ctx context.Context, configFile string) error {
 		{"audit", keyed, a.checkAudit},
 		{"kernels", true, checkKernels},
 		{"search_models", configured, a.checkEncoders},
+		{"prompts", configured, a.checkPrompts},
 		{"local_llm", configured, a.checkServers},
 	} {
 		if c.possible {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/sluice/sluice/internal/home"
 	"github.com/sluice/sluice/internal/hub"
 	"github.com/sluice/sluice/internal/llm"
+	"github.com/sluice/sluice/internal/prompt"
 	"github.com/sluice/sluice/retrieval"
 )
 
@@ -164,6 +166,14 @@ func (a *app) checkEncoders(context.Context) (findings []finding) {
 		findings = append(findings, f)
 	}
 	return findings
+}
+
+func (a *app) checkPrompts(context.Context) []finding {
+	dir := a.config.Prompts.Dir
+	if _, err := prompt.Load(dir); err != nil {
+		return []finding{{"prompts", faulty, err.Error(), "Unset prompts.dir to use the built-in templates meanwhile."}}
+	}
+	return []finding{{"prompts", sound, cmp.Or(dir, "The built-in templates."), ""}}
 }
 
 func (a *app) checkServers(ctx context.Context) (findings []finding) {
