@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/internal/allow"
 	"github.com/sluice/sluice/retrieval"
 )
 
@@ -18,7 +19,8 @@ func statusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Show what is indexed, and what was left out and why",
 		Long: `Show the corpus as it is now: what is indexed, and every file that was left out,
-with the reason. It does not wait for vectors.`,
+with the reason. It lists the passages that address the assistant,
+and does not wait for vectors.`,
 		Example: `  sluice status
   sluice status --corpus ~/notes --json`,
 		Args: arguments(0, 0),
@@ -66,6 +68,7 @@ func (a *app) status(ctx context.Context) error {
 	faults, ruled := splitSkipped(s)
 	out.remarks(bold, "Left out by a rule", ruled)
 	out.faults(faults, s.Warnings)
+	out.flagged(s.Flagged, allow.In(a.home.Dir))
 	out.notices(s.Notices)
 	return err
 }
