@@ -7,12 +7,13 @@ import (
 
 // claim is a sentence of the answer, ready to be checked.
 type claim struct {
-	words  []word
-	quotes [][]word
-	code   []string
-	topic  []word // what it is about, if it does not say so itself
-	framed bool   // it speaks of the passages
-	exact  bool   // no word may be missing
+	words   []word
+	quotes  [][]word
+	code    []string
+	topic   []word // what it is about, if it does not say so itself
+	answers bool   // its topic is the question
+	framed  bool   // it speaks of the passages
+	exact   bool   // no word may be missing
 }
 
 const (
@@ -52,13 +53,18 @@ func (e *evidence) newClaim(text string, previous []word) *claim {
 	// "30 days." and "They are kept for 30 days." lean on what came before.
 	ownTopic := slices.ContainsFunc(c.words, func(w word) bool { return w.class == plain && !w.isUnit && !e.asked[w.key] })
 	pronoun := len(c.words) > 0 && lexicon().pronouns[c.words[0].text]
+	var topic []word
 	if previous == nil && (pronoun || !ownTopic) {
-		c.topic = e.question
+		topic, c.answers = e.question, true
 	} else if pronoun {
-		c.topic = previous
+		topic = previous
 	}
 	own := keysOf(c.words)
-	c.topic = slices.DeleteFunc(slices.Clone(c.topic[:min(len(c.topic), 40)]), func(w word) bool { return !w.content() || w.class == number || own[w.key] })
+	for _, w := range topic[:min(len(topic), 40)] {
+		if w.content() && !own[w.key] {
+			c.topic, own[w.key] = append(c.topic, w), true
+		}
+	}
 	return c
 }
 

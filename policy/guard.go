@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -58,6 +59,7 @@ type Guard struct {
 	begun    bool    // something has been released
 	held     []piece // headings and lead-ins, until something passes under them
 	skipped  *piece  // the layout of what was withheld since the last release
+	item     int     // the highest number in a list so far
 	inTable  bool
 	yesOrNo  *reply // until the sentence after it is judged
 	previous []word // of the last sentence that passed
@@ -92,11 +94,25 @@ func (g *Guard) take(pieces []piece) {
 		if p.shape == codeBlock {
 			g.takeCode(p)
 		} else {
+			p = g.checkItem(p)
 			p.text = g.links.strip(p.text)
 			g.takeLine(p)
 		}
 		g.inTable = p.shape == tableRow
 	}
+}
+
+// checkItem makes a number that cannot be counting a list, as in "30. [1]", a part of the text.
+func (g *Guard) checkItem(p piece) piece {
+	for _, digits := range markerNumber().FindAllString(p.prefix, -1) {
+		n, _ := strconv.Atoi(digits)
+		if n > g.item+1 {
+			p.prefix, p.text = "", strings.TrimSpace(p.prefix+p.text)
+			break
+		}
+		g.item = max(g.item, n)
+	}
+	return p
 }
 
 var sourceList = lazy(`(?i)^[\W_]*(?:sources?|references?|citations?|quellen?|来源)[\s\pP]*$`)

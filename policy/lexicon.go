@@ -18,7 +18,7 @@ type vocabulary struct {
 	negators, foreignNegators, notNegating, denying           set
 	ordinals, ordinalEndings, weakNumbers, notNumbers, ranges set
 	numbers, germanNumbers, scales                            map[string]float64
-	units, months, irregular                                  map[string]string
+	units, measures, months, irregular                        map[string]string
 	synonyms, opposites                                       map[string][]string // by stem
 }
 
@@ -73,9 +73,9 @@ var lexicon = sync.OnceValue(func() *vocabulary {
 		fillers: setOf(`also however therefore thus hence additionally furthermore moreover indeed actually specifically namely overall instead
 			meanwhile finally next then just simply still already yet well often usually typically generally currently although though whereas
 			since via per within upon among around approximately roughly nearly almost every either whether called known named including
-			like e g ie eg etc someone something anyone get gets got take takes took make makes made need needs come comes came`),
+			like done become becomes became e g ie eg etc someone something anyone get gets got take takes took make makes made need needs come comes came`),
 		// Stop words that change what a sentence says.
-		telling:      setOf(`before after above below more over under off vor nach mehr`),
+		telling:      setOf(`before after above below more over under off other vor nach mehr`),
 		conjunctions: setOf(`and but while whereas although though because unless if which who und aber wahrend weil sondern 但 而`),
 		pronouns:     setOf(`he she it they his her its their him them this these those there er sie es sein seine ihr ihre diese dieser dieses 他 她 它 其 该 这`),
 		framing: setOf(`here following follow follows steps step summary summarise summarize overview key main points point answer note details
@@ -86,7 +86,7 @@ var lexicon = sync.OnceValue(func() *vocabulary {
 		foreignNegators: setOf(`pas jamais aucun aucune sans nunca nao niet geen nooit inte ikke ei nem nu`),
 		notNegating:     setOf(`not+only not+just nicht+nur 不+仅 不+但 不+过 不+断 不+久 不+同 非+常 非+洲 未+来 无+论`),
 		denying: setOf(strings.Join(stems(`fail failure lack unable refuse forbid prohibit ban prevent avoid exclude except deny reject disable off stop
-			impossible instead rather free optional absent missing block ignore skip omit rarely hardly only until unless exempt`), " ")),
+			impossible instead rather optional absent missing block ignore skip omit rarely hardly only until unless exempt`), " ")),
 
 		ordinals:       setOf(strings.ReplaceAll(ordinalWords, ",", "")),
 		ordinalEndings: setOf(`st nd rd th x`),
@@ -112,7 +112,12 @@ var lexicon = sync.OnceValue(func() *vocabulary {
 			mile miles mi meilen, foot feet ft, inch inches, milligram milligrams mg, gram grams g gramm, kilogram kilograms kg kilos, tonne tonnes ton tons,
 			ounce ounces oz, millilitre millilitres milliliter milliliters ml, litre litres liter liters l, gallon gallons, cup cups,
 			teaspoon teaspoons tsp, tablespoon tablespoons tbsp`),
-		months: headed(`@1 january januar jan, @2 february februar feb, @3 march marz mar, @4 april apr, @5 may mai, @6 june juni jun, @7 july juli jul,
+		measures: headed(`day millisecond second minute hour week month year decade century, dollar euro pound yen cent, degree celsius fahrenheit,
+			byte bit kilobyte megabyte gigabyte terabyte kib mib gib tib, metre millimetre centimetre kilometre mile foot inch,
+			gram milligram kilogram tonne ounce, litre millilitre gallon cup teaspoon tablespoon`),
+		months: headed(`@mo monday mondays montag, @tu tuesday tuesdays dienstag, @we wednesday wednesdays mittwoch, @th thursday thursdays donnerstag,
+			@fr friday fridays freitag, @sa saturday saturdays samstag, @su sunday sundays sonntag,
+			@1 january januar jan, @2 february februar feb, @3 march marz mar, @4 april apr, @5 may mai, @6 june juni jun, @7 july juli jul,
 			@8 august aug, @9 september sep sept, @10 october oktober oct, @11 november nov, @12 december dezember dec`),
 		irregular: headed(`keep kept, begin began begun, run ran, write wrote written, send sent, build built, hold held, lead led, pay paid, say said,
 			give gave given, take took taken, go went gone goes, buy bought, sell sold, bring brought, think thought, teach taught, fight fought, win won,

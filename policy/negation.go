@@ -7,26 +7,25 @@ import (
 
 // checkNegation wants the claim to deny what its support denies, and nothing else.
 func (t *trial) checkNegation() Fault {
-	opposed := false // the claim denies an opposite, as "not allowed" does for "forbidden"
+	var opposed []span // what the claim denies by its opposite, as "not allowed" does for "forbidden"
 	for i := range t.words {
 		if s := t.opposite(i); s.line != nil {
 			if negated(t.words, i) == negated(s.line.words, s.from) {
 				return WrongNegation
 			}
-			opposed, t.homes[i] = true, s
+			opposed, t.homes[i] = append(opposed, s), s
 		}
 	}
-	if opposed {
-		return ""
-	}
 	for i, w := range t.words {
-		if isNegator(w) && !t.sourceDenies(i) {
+		if isNegator(w) && !t.sourceDenies(i) &&
+			!slices.ContainsFunc(scope(t.words, i), func(j int) bool { return slices.Contains(opposed, t.homes[j]) }) {
 			return WrongNegation
 		}
 	}
 	for _, l := range t.lines {
 		for at, w := range l.words {
-			if isNegator(w) && !t.claimDenies(l, at) {
+			if isNegator(w) && !t.claimDenies(l, at) &&
+				!slices.ContainsFunc(scope(l.words, at), func(j int) bool { return slices.Contains(opposed, span{l, j, j + 1}) }) {
 				return WrongNegation
 			}
 		}
@@ -50,21 +49,13 @@ func (t *trial) opposite(i int) span {
 	if !w.content() || w.isUnit || w.class == number {
 		return span{}
 	}
-	keys := slices.Clone(lexicon().opposites[w.key])
-	for _, prefix := range []string{"un", "in", "im", "il", "ir", "dis", "non"} {
-		if bare, ok := strings.CutPrefix(w.text, prefix); ok && len(bare) >= 4 {
-			keys = append(keys, t.reader.key(bare))
-		} else if len(w.text) >= 4 {
-			keys = append(keys, t.reader.key(prefix+w.text))
-		}
-	}
+	opposites := lexicon().opposites[w.key]
 	var spans []span
 	for _, l := range t.lines {
-		for _, key := range keys {
-			for _, at := range l.places[key] {
-				if s := (span{l, at, at + 1}); !slices.Contains(t.homes, s) && !s.first().isUnit {
-					spans = append(spans, s)
-				}
+		for at, o := range l.words {
+			s := span{l, at, at + 1}
+			if o.content() && !o.isUnit && (slices.Contains(opposites, o.key) || undoes(w, o) || undoes(o, w)) && !slices.Contains(t.homes, s) {
+				spans = append(spans, s)
 			}
 		}
 	}
@@ -103,25 +94,36 @@ func denies(words []word, i int, other func(key string) bool) bool {
 		if !isNegator(w) && (!lexicon().denying[w.key] || other(w.key)) {
 			continue
 		}
-		if w.clause == words[i].clause && distance > -3 && distance < 6 || distance > 0 && distance < 3 && !words[i].comma && words[j+1].clause == w.clause && isList(words[j+1:i]) {
+		// "Not A and B" may deny B as well.
+		if w.clause == words[i].clause && distance > -3 && distance < 6 || w.clause+1 == words[i].clause && i > 0 && words[i-1].text == "and" && distance < 4 {
 			return true
 		}
 	}
 	return false
 }
 
-func isList(words []word) bool {
-	return !slices.ContainsFunc(words, func(w word) bool { return w.text == "but" })
+// subjectOf returns the last word with a topic before words[i] in its clause, or -1.
+func subjectOf(words []word, i int) int {
+	for j := i - 1; j >= 0 && words[j].clause == words[i].clause; j-- {
+		if words[j].content() {
+			return j
+		}
+	}
+	return -1
 }
 
 // sourceDenies reports whether the support has the negator at words[i] of the claim.
 func (t *trial) sourceDenies(i int) bool {
 	governed := scope(t.words, i)
-	for j := i - 1; j >= 0; j-- { // failing those, its subject
-		if t.words[j].content() {
-			governed = append(governed, j)
-			break
+	if j := subjectOf(t.words, i); j >= 0 {
+		if h := t.homes[j]; h.line != nil {
+			for at := h.to; at < len(h.line.words) && !h.line.words[at].content(); at++ {
+				if isNegator(h.line.words[at]) && !t.spent(i, h) {
+					return true
+				}
+			}
 		}
+		governed = append(governed, j)
 	}
 	for _, j := range governed {
 		if h := t.homes[j]; h.line != nil {
@@ -147,16 +149,21 @@ func (t *trial) spent(i int, h span) bool {
 
 // claimDenies reports whether the claim keeps the negator at l.words[at], or leaves out what it governs.
 func (t *trial) claimDenies(l *line, at int) bool {
-	for n, j := range scope(l.words, at) {
-		i := slices.Index(t.homes, span{l, j, j + 1})
-		if i < 0 {
-			continue
+	used := func(j int) int { return slices.Index(t.homes, span{l, j, j + 1}) }
+	governed := scope(l.words, at)
+	if len(governed) > 0 && used(governed[0]) >= 0 {
+		return denies(t.words, used(governed[0]), l.has)
+	}
+	// The claim may have the subject, and then its own word for what is denied.
+	subject := used(subjectOf(l.words, at))
+	if subject < 0 {
+		return true
+	}
+	for i := subject + 1; i < len(t.words) && t.words[i].clause == t.words[subject].clause; i++ {
+		if h := t.homes[i]; t.words[i].content() {
+			return h.line == l && h.from > at && !slices.Contains(governed, h.from) || h.line == l && h.first().clause == l.words[at].clause && h.from < at ||
+				h.line != nil && h.line != l && h.line.has(t.words[subject].key) || denies(t.words, i, l.has)
 		}
-		// Past the first word, the claim must have put another word in its place.
-		if n > 0 && (i == 0 || !slices.ContainsFunc(t.homes[:i], func(h span) bool { return h.line == l && h.from < at && l.words[at].at-h.first().at < 2 })) {
-			return true
-		}
-		return denies(t.words, i, l.has)
 	}
 	return true
 }
@@ -185,4 +192,17 @@ func bound(words []word, i int) (side int) {
 		}
 	}
 	return side
+}
+
+// undoes reports whether a is b with a prefix such as "un".
+func undoes(a, b word) bool {
+	if len(b.key) < 4 || len(a.text) < len(b.key)+2 {
+		return false
+	}
+	for _, prefix := range []string{"un", "in", "im", "il", "ir", "dis", "non"} {
+		if rest, ok := strings.CutPrefix(a.text, prefix); ok && (rest == b.text || strings.TrimPrefix(a.key, prefix) == b.key) {
+			return true
+		}
+	}
+	return false
 }

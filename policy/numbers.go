@@ -21,6 +21,9 @@ func (r reader) readNumber(tokens []token, i int) (words []word, used int) {
 		return words, used
 	}
 	value, suffix, used := r.readDigits(tokens, i)
+	if article := rest[0].Text; (article == "a" || article == "an") && lex.measures[lex.units[rest[1].Text]] == "day" {
+		return []word{{key: "#1", text: article, unit: lex.units[rest[1].Text]}}, 1 // "a year" supports "one year"
+	}
 	if used == 0 {
 		if value, used = r.readSpelled(rest); used == 0 {
 			return nil, 0
@@ -80,7 +83,7 @@ func (r reader) readNumber(tokens []token, i int) (words []word, used int) {
 	if unit.text == "" || w.unit == "percent" {
 		return []word{w}, used
 	}
-	unit.key = r.key(w.unit)
+	unit.key = r.language.Stem(w.unit)
 	return []word{w, unit}, used
 }
 

@@ -1,8 +1,12 @@
 package policy
 
 import (
+	"cmp"
 	"math"
 	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/terms"
 )
 
 // A number or a name can be in the passage and still be wrong. So each must fit
@@ -45,16 +49,25 @@ func (t *trial) fit(from, to int, s span) (fit float64) {
 			continue
 		}
 		near := closest(w.key, i < from)
-		if near == 0 && !s.line.has(w.key) && t.about(s.line, w.key) {
-			near = 0.5
+		if near > 0 {
+			near = max(near, 0.3)
+		} else if !s.line.has(w.key) && t.about(s.line, w.key) {
+			near = 0.25
 		}
 		fit += near * nearness(min(math.Abs(w.at-t.words[from].at), math.Abs(w.at-t.words[to-1].at)))
 	}
 	for _, w := range t.topic {
-		fit += max(closest(w.key, true), closest(w.key, false)) / 2
+		if near := max(closest(w.key, true), closest(w.key, false)); near > 0 {
+			fit += 0.25 + near/3
+		} else if t.about(s.line, w.key) {
+			fit += 0.25
+		}
 	}
 	left, right := t.echo(from, to, s)
-	return fit + 0.3*float64(left+right)
+	for _, n := range []int{left, right} {
+		fit += max(0, 0.35*float64(n)-0.2) // one shared "in" says little
+	}
+	return fit
 }
 
 // echo counts the words, up to three on each side, that are the same around both.
@@ -84,7 +97,7 @@ func (t *trial) occurrences(i int, lines []*line) (spans []span) {
 	for _, l := range lines {
 		for _, at := range l.places[w.key] {
 			unit := l.words[at].unit
-			if w.unit == "" || w.unit == unit || unit == "" && t.impliesUnit(l, at, w.unit) {
+			if w.unit == "" || w.unit == unit || w.unit == "degree" && lexicon().measures[unit] == w.unit || unit == "" && t.impliesUnit(l, at, w.unit) {
 				spans = append(spans, span{l, at, at + 1})
 			}
 		}
@@ -96,7 +109,7 @@ func (t *trial) occurrences(i int, lines []*line) (spans []span) {
 func (t *trial) impliesUnit(l *line, at int, unit string) bool {
 	names := func(w word) bool { return !w.isUnit && lexicon().units[w.text] == unit }
 	return slices.ContainsFunc(l.words, names) || l.intro != nil && slices.ContainsFunc(l.intro.words, names) ||
-		t.passages[l.passage].heading[t.reader.key(unit)] || unit == "year" && l.has("age") ||
+		t.passages[l.passage].heading[t.reader.language.Stem(unit)] || unit == "year" && l.has("age") ||
 		at > 0 && l.words[at-1].unit == unit
 }
 
@@ -112,10 +125,12 @@ func sortOf(w word) string {
 	switch {
 	case w.class == number && isYear(w):
 		return "year"
+	case w.class == number && strings.Contains(w.key, ":"):
+		return "time"
 	case w.class == number:
-		return "number"
+		return "number of " + cmp.Or(lexicon().measures[w.unit], w.unit)
 	case w.key[0] == '@':
-		return "month"
+		return "calendar"
 	case w.named():
 		return "name"
 	}
@@ -133,10 +148,10 @@ func (t *trial) checkPlaces() Fault {
 			fault = WrongNumber
 		}
 		switch {
-		case w.class == number && !t.anchored(i):
+		case w.class >= name && !t.anchored(i):
 			return fault
 		case w.class == plain:
-			if t.replacesWord(i, subject) {
+			if t.replacesWord(i, subject) || t.replacesCharacters(i) {
 				return Unsupported
 			}
 		case t.displaced(i, i+1):
@@ -149,24 +164,24 @@ func (t *trial) checkPlaces() Fault {
 	return ""
 }
 
-// anchored reports whether a number stands in a sentence about what its clause is about.
+// anchored reports whether a number or a name stands in a sentence about what its clause is about.
 func (t *trial) anchored(i int) bool {
-	home := t.homes[i].line
+	fact, home := t.words[i], t.homes[i].line
 	if home == nil {
-		return t.inHeading(t.words[i].key) && t.occurrences(i, t.pool) == nil
+		return fact.class != number || t.inHeading(fact.key) && t.occurrences(i, t.pool) == nil
 	}
 	here, elsewhere := 0, 0
-	for _, w := range t.words {
-		if w.clause != t.words[i].clause || !w.content() || w.isUnit || w.class == number {
+	for j, w := range t.words {
+		if w.clause != fact.clause || !w.content() || w.isUnit || w.class == number && fact.class == number || j == i {
 			continue
 		}
 		if home.has(w.key) {
 			here++
-		} else if t.holds(w.key) && !t.about(home, w.key) {
+		} else if t.holds(w.key) && !t.about(home, w.key) && (t.homes[j].line == nil || !t.about(t.homes[j].line, fact.key)) {
 			elsewhere++
 		}
 	}
-	return elsewhere <= here || t.inHeading(t.words[i].key)
+	return elsewhere <= here || t.inHeading(fact.key) || fact.class == name && (here > 0 || t.asked[fact.key] && !t.exact)
 }
 
 // displaced reports whether a rival fits the place of words[from:to] better than they do.
@@ -242,60 +257,79 @@ func (t *trial) ownPlaces(from, to int) (spans []span) {
 
 // beats reports whether rival has a better right than home to the place of words[from:to].
 func (t *trial) beats(from, to int, rival, home span, own float64) bool {
-	w := t.words[from]
+	w, r := t.words[from], rival.first()
 	fit := t.fit(from, to, rival)
-	if fit < 0.25 {
+	if fit < 0.25 || t.topic != nil && t.asked[r.key] && !t.keys[r.key] {
+		return false
+	}
+	if home.line == rival.line && w.named() && t.listed(from, to, home, rival) {
 		return false
 	}
 	left, right := t.echo(from, to, rival)
-	if home.line == rival.line && sortOf(w) == "name" && listed(home, rival) {
-		return false
-	}
-	// The claim may have the rival too, in a place of its own. Then the two may be exchanged.
-	for j, h := range t.homes {
-		if h.line != rival.line || h.from != rival.from || j >= from && j < to {
-			continue
-		}
-		end := min(len(t.words), j+rival.to-rival.from)
-		kept := t.fit(j, end, rival)
+	if j, kept := t.user(rival, from, to); j >= 0 && (kept >= fit || t.homes[j].line == rival.line && t.homes[j].from == rival.from) {
 		if kept < fit/2 && left > 0 && right > 0 && fit > own+1 {
 			return true
 		}
-		if home.line == nil || after(t.words, from, "by") || after(t.words, j, "by") || after(rival.line.words, rival.from, "by") || after(home.line.words, home.from, "by") {
-			if left == 0 || right == 0 && to < len(t.words) {
-				return false // the passive voice
-			}
+		// The claim has both, and may have exchanged them. So does the passive voice.
+		if home.line == nil || (left == 0 || right == 0 && to < len(t.words)) &&
+			(after(t.words, from, "by") || after(t.words, j, "by") || after(rival.line.words, rival.from, "by") || after(home.line.words, home.from, "by")) {
+			return false
 		}
-		return home.line != nil && fit > own && fit+t.fit(j, end, home) > own+kept+0.6
+		return fit > own && fit+t.fit(j, min(len(t.words), j+rival.to-rival.from), home) > own+kept+0.6
 	}
 	switch {
-	case sortOf(w) != sortOf(rival.first()):
+	case sortOf(w) != sortOf(r):
 		return left > 0 && fit > own+1
 	case sortOf(w) != "name":
 		return fit > own+0.15 || home.line != nil && t.spliced(from, home, rival)
 	case home.line == nil && !t.inHeading(w.key):
-		return left+right >= 2 || left+right == 1 && fit > 1.2
+		return left+right >= 2 || left+right == 1 && fit > 1.2 || fit > 0.8 && !t.asked[w.key] && !t.reader.german && !commonLooking(w)
+	case t.inHeading(w.key) || t.asked[w.key]: // a subject that the passage may call "the city"
+		return left+right >= 2 && fit > own+0.4
 	}
-	return (left+right > 0 || t.topic != nil) && fit > own+0.4 || fit > 2*own+1.5 || home.line != nil && left+right >= 2 && t.spliced(from, home, rival)
+	return (left+right > 0 || t.topic != nil) && fit > own+0.4 || fit > 1.5*own+0.6 || home.line != nil && left+right >= 2 && t.spliced(from, home, rival)
+}
+
+// user returns the word of the claim, outside words[from:to], that stands for s, or -1.
+func (t *trial) user(s span, from, to int) (user int, most float64) {
+	user = -1
+	for j, w := range t.words {
+		if w.key == s.first().key && (j < from || j >= to) {
+			if fit := t.fit(j, min(len(t.words), j+s.to-s.from), s); user < 0 || fit > most {
+				user, most = j, fit
+			}
+		}
+	}
+	return user, most
+}
+
+// commonLooking guesses that a word has its capital only because it opens the sentence.
+func commonLooking(w word) bool {
+	lex := lexicon()
+	return lex.framing[w.text] || lex.synonyms[w.key] != nil || lex.opposites[w.key] != nil || lex.irregular[w.text] != "" ||
+		slices.ContainsFunc([]string{"s", "ly", "ing", "ed", "ion", "ment", "ity", "al", "ay"}, func(end string) bool { return strings.HasSuffix(w.text, end) })
 }
 
 func after(words []word, i int, text string) bool {
 	return i > 0 && words[i-1].text == text || i > 1 && words[i-2].text == text && words[i-1].class == filler
 }
 
-// listed reports whether two names are in one list, whose order means nothing.
-func listed(a, b span) bool {
+// listed reports whether two names are in one list, whose order means nothing,
+// or in one name that words[from:to] turn round, as "Energy Department" does.
+func (t *trial) listed(from, to int, a, b span) bool {
 	if a.from > b.from {
 		a, b = b, a
 	}
+	keepsOf := after(t.words, from, "of") || to < len(t.words) && t.words[to].text == "of"
 	joined := b.first().comma
 	for _, w := range a.line.words[min(a.to, b.from):b.from] {
-		and := w.text == "and" || w.text == "or" || w.text == "und"
-		if joined = joined || and || w.comma; !and && !w.named() && w.text != "the" {
+		joins := w.text == "and" || w.text == "or" || w.text == "und" || w.text == "of" && !keepsOf
+		if joined = joined || joins || w.comma; !joins && !w.named() && w.text != "the" {
 			return false
 		}
 	}
-	return joined
+	twice := t.homes[from].line != nil && (slices.Contains(t.homes[:from], t.homes[from]) || slices.Contains(t.homes[from+1:], t.homes[from]))
+	return !twice && (joined || !t.keys[a.first().key] || !t.keys[b.first().key])
 }
 
 // spliced reports whether the claim's clause starts as the rival's sentence
@@ -304,11 +338,14 @@ func (t *trial) spliced(i int, home, rival span) bool {
 	if home.line == rival.line || home.first().unit != rival.first().unit {
 		return false
 	}
+	// A sentence with a subject of its own is not about its heading.
+	subject := home.line.words[slices.IndexFunc(home.line.words, word.content)]
+	ownSubject := !home.line.refersBack && subject.class != number && !t.keys[subject.key]
 	shared, theirs := false, false
 	for _, w := range t.words {
 		if w.clause == t.words[i].clause && w.content() && !w.isUnit && w.key != t.words[i].key && rival.line.has(w.key) {
 			shared = shared || home.line.has(w.key)
-			theirs = theirs || !t.about(home.line, w.key)
+			theirs = theirs || !t.about(home.line, w.key) || ownSubject && !home.line.has(w.key) && !home.line.intro.has(w.key)
 		}
 	}
 	return shared && theirs
@@ -333,6 +370,36 @@ func (t *trial) replacesWord(i int, subject bool) bool {
 					return true
 				}
 			} else if ownLeft, ownRight := t.echo(i, i+1, home); left+right >= 3 && ownLeft+ownRight >= 2 && t.spliced(i, home, rival) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// replacesCharacters does for a script without spaces or capitals what the check
+// of names does for others. It reports whether the claim follows a sentence up to
+// words[i], then has a word of its own in place of one there, and follows it again.
+func (t *trial) replacesCharacters(i int) bool {
+	const shortest, longest = 2, 9
+	home := t.homes[i]
+	if home.line == nil || !terms.Unspaced(t.words[i].key) {
+		return false
+	}
+	source := home.line.words
+	left, right := t.echo(i, i+1, home)
+	from, at := i+1+right, home.to+right // where they part
+	if left+right < 2 || right == 3 {
+		return false
+	}
+	for to := from + shortest; to <= min(from+longest, len(t.words)); to++ {
+		own := slices.ContainsFunc(t.words[from:to], func(w word) bool { return w.content() && !t.asked[w.key] })
+		for end := at + shortest; own && end <= min(at+longest, len(source)); end++ {
+			_, resumed := t.echo(from, to, span{home.line, at, end})
+			if (resumed == 3 || to+resumed == len(t.words) && end+resumed == len(source)) &&
+				!slices.ContainsFunc(source[at:end], func(w word) bool {
+					return w.content() && slices.ContainsFunc(t.words[from:to], func(o word) bool { return o.key == w.key })
+				}) {
 				return true
 			}
 		}

@@ -193,6 +193,9 @@ func (m *maker) facts(text string, p Passage) map[string][]string {
 	found := map[string][]string{"month": aMonth.FindAllString(text, -1)}
 	for _, n := range aNumber.FindAllString(text, -1) {
 		sort := "number"
+		if !isDigit(n[0]) && strings.HasPrefix(m.set, "xquad") {
+			continue
+		}
 		if aYear.MatchString(n) {
 			sort = "year"
 		}
@@ -214,6 +217,9 @@ func (m *maker) facts(text string, p Passage) map[string][]string {
 }
 
 func related(a, b string) bool {
+	if n := slices.Index(strings.Fields("two three four five six seven eight nine ten"), a); n >= 0 && b == fmt.Sprint(n+2) {
+		return true
+	}
 	return slices.ContainsFunc(strings.Fields(a), func(w string) bool { return strings.Contains(b, w[:min(len(w), 5)]) })
 }
 
@@ -229,6 +235,9 @@ func replaceWhole(text, old, replacement string) string {
 		}
 	}
 }
+
+// With these words, "not" turns nothing round.
+var notOnly = regexp.MustCompile(`(?:not|nicht|is|are|was|were|has|had) (?:only|just|nur) `)
 
 var flips = []struct{ from, to string }{
 	{" not ", " "}, {" never ", " "}, {" cannot ", " can "}, {" no ", " "}, {" nicht ", " "}, {"没有", ""}, {"不是", "是"}, {"不能", "能"},
@@ -278,7 +287,7 @@ func (m *maker) add(c trialCase, kind, text, part string) {
 		}
 	}
 	for i, f := range flips {
-		if strings.Contains(text, f.from) && !strings.Contains(text, "not only") && kind != "answer alone" {
+		if strings.Contains(text, f.from) && !notOnly.MatchString(text) && kind != "answer alone" {
 			emit(map[bool]string{true: "negation dropped", false: "negation added"}[i < 8], strings.Replace(text, f.from, f.to, 1))
 			return
 		}

@@ -98,7 +98,7 @@ func (t *trial) inHeading(key string) bool {
 func (t *trial) run() Fault {
 	t.respell()
 	t.keys = keysOf(t.words)
-	for _, step := range []func() Fault{t.checkPresence, t.checkQuotes, t.align, t.checkPlaces, t.checkNegation, t.checkCoverage} {
+	for _, step := range []func() Fault{t.checkPresence, t.checkQuotes, t.align, t.checkTopic, t.checkPlaces, t.checkNegation, t.checkCoverage} {
 		if fault := step(); fault != "" {
 			return fault
 		}
@@ -321,8 +321,47 @@ func (t *trial) checkCoverage() Fault {
 			return Unsupported
 		}
 	}
-	if total == 0 || found < minCoverage*total || total <= 3 && found < total-askedCredit {
+	if total == 0 || t.onlyEchoes() || found < minCoverage*total || total <= 3 && found < total-askedCredit {
 		return Unsupported
+	}
+	return ""
+}
+
+// onlyEchoes reports whether a short answer is just a word or two of an open question.
+func (t *trial) onlyEchoes() bool {
+	return len(t.topic) > 1 && len(t.words) <= 3 && !t.asked["or"] && !slices.ContainsFunc(t.words, func(w word) bool { return w.class != filler && !t.asked[w.key] })
+}
+
+// checkTopic wants the support of a sentence that leans on the question to be
+// about the question, nearly as much as any sentence is.
+func (t *trial) checkTopic() Fault {
+	if !t.answers {
+		return ""
+	}
+	share := func(lines ...*line) (n int) {
+		for _, w := range t.question {
+			if w.content() && !t.inHeading(w.key) && slices.ContainsFunc(lines, func(l *line) bool { return t.about(l, w.key) }) {
+				n++
+			}
+		}
+		return n
+	}
+	most := 0
+	for _, l := range t.pool {
+		direct := 0
+		for _, w := range t.question {
+			if w.content() && !t.inHeading(w.key) && l.has(w.key) {
+				direct++
+			}
+		}
+		most = max(most, direct)
+	}
+	// The sentence that holds the answer itself, not those that hold the question's words.
+	for i, w := range t.words {
+		if h := t.homes[i]; h.line != nil && !t.asked[w.key] && !w.isUnit && most >= 2 && 2*share(h.line) <= most && !t.about(t.lines[0], w.key) ||
+			i == 0 && most >= 2 && 2*share(t.lines...) <= most {
+			return Unsupported
+		}
 	}
 	return ""
 }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -50,27 +51,28 @@ func newReader(text string) reader {
 // token is a word as written, with the text between it and the one before.
 type token struct {
 	terms.Token
-	gap string
+	gap, stem string
 }
 
 // tokenize ends its result with an empty token, whose gap is the rest of text.
-func tokenize(text string) []token {
+func (r reader) tokenize(text string) []token {
 	text = terms.Normal(text)
-	split := terms.Split(nil, text)
+	split := slices.DeleteFunc(terms.Split(nil, text), func(t terms.Token) bool { return t.Kind != terms.Word || t.Text == "" })
 	tokens, end := make([]token, 0, len(split)+1), 0
-	for _, t := range split {
-		if t.Kind == terms.Word {
-			tokens = append(tokens, token{t, text[end:t.Start]})
-			end = t.Start + len(t.Written)
+	for i, stem := range r.language.Stems(split) {
+		t := split[i]
+		if base, ok := lexicon().irregular[t.Text]; ok && r.english() {
+			stem = r.language.Stem(base)
 		}
+		tokens, end = append(tokens, token{t, text[end:t.Start], stem}), t.Start+len(t.Written)
 	}
 	return append(tokens, token{gap: text[end:]})
 }
 
 func (r reader) read(text string) []word {
-	tokens := tokenize(text)
+	tokens := r.tokenize(text)
 	words := make([]word, 0, len(tokens))
-	clause, at := 0, 0.0
+	clause, at, aside := 0, 0.0, 0.0
 	for i := 0; i < len(tokens)-1; {
 		t := tokens[i]
 		found, used := r.readNumber(tokens, i)
@@ -78,7 +80,15 @@ func (r reader) read(text string) []word {
 			found, used = r.readWord(tokens, i), 1
 		}
 		comma := strings.ContainsAny(t.gap, ",;()—|、。") || strings.Contains(t.gap, ". ") && len(tokens[max(i-1, 0)].Text) > 3
-		if comma || lexicon().conjunctions[t.Text] {
+		conjunction := lexicon().conjunctions[t.Text]
+		switch {
+		case strings.Contains(t.gap, ")") && aside > 0:
+			clause, at, aside = clause+1, aside, 0 // an aside takes no room
+		case strings.Contains(t.gap, "("):
+			clause, aside = clause+1, at
+		case comma && conjunction || strings.Contains(t.gap, ";"):
+			clause, at = clause+1, at+2.5
+		case comma || conjunction:
 			clause, at = clause+1, at+1
 		}
 		for _, w := range found {
@@ -100,7 +110,7 @@ func (r reader) read(text string) []word {
 
 func (r reader) readWord(tokens []token, i int) []word {
 	lex, t, next := lexicon(), tokens[i], tokens[i+1]
-	w := word{key: r.key(t.Text), text: t.Text, class: plain}
+	w := word{key: t.stem, text: t.Text, class: plain}
 	not := word{key: "not", text: "not", class: negator}
 	first, size := utf8.DecodeRuneInString(t.Written)
 	opens := i == 0 || strings.ContainsAny(t.gap, `:|"“„!?`) || strings.Contains(t.gap, ". ") && len(tokens[i-1].Text) > 3
@@ -112,7 +122,7 @@ func (r reader) readWord(tokens []token, i int) []word {
 		if aux == "ca" {
 			aux = "can"
 		}
-		return []word{{key: r.key(aux), text: aux}, not}
+		return []word{{key: r.language.Stem(aux), text: aux}, not}
 	case r.negates(t.Text) && !lex.notNegating[t.Text+" "+next.Text] && (t.Text != "no" || !strings.HasPrefix(next.gap, ". ")):
 		return []word{not}
 	case lex.months[t.Text] != "" && capital && (!opens || t.Text != "may" || next.Text != "" && isDigit(next.Text[0])):
@@ -137,10 +147,3 @@ func (r reader) negates(text string) bool {
 }
 
 func (r reader) english() bool { return r.language == terms.English || r.language == terms.OtherScript }
-
-func (r reader) key(text string) string {
-	if base, ok := lexicon().irregular[text]; ok && r.english() {
-		text = base
-	}
-	return r.language.Stem(text)
-}
