@@ -63,7 +63,10 @@ func parseError(resp *http.Response, body []byte) *Error {
 	}
 	e := &shapes.Error
 	shapes.Detail = e
-	if json.Unmarshal(body, &shapes) != nil || e.Message == "" {
+	if json.Unmarshal(body, &shapes) != nil {
+		_ = json.Unmarshal(body, e) // "detail" may be text, beside the bare shape
+	}
+	if e.Message == "" {
 		e.Message = fmt.Sprintf("The server answered %d %s, and not as a Sluice gateway does. Check the address.",
 			resp.StatusCode, http.StatusText(resp.StatusCode))
 	}

@@ -104,7 +104,9 @@ func describe(t reflect.Type) string {
 	switch t.Kind() {
 	case reflect.Bool:
 		return "true or false, without quotes"
-	case reflect.Int:
+	case reflect.Float64:
+		return "a number such as 0.5, without quotes"
+	case reflect.Int, reflect.Int64:
 		return "a whole number such as 10, without quotes"
 	case reflect.Slice:
 		return "a list in square brackets, in which each item is " + describe(t.Elem())

@@ -21,6 +21,10 @@ var kinds = map[client.Code]struct {
 }{
 	client.CodeHostNotAllowed:   {status: http.StatusBadRequest, event: "host_blocked"},
 	client.CodeInjection:        {status: http.StatusBadRequest, event: "prompt_injection_blocked"},
+	client.CodeInvalidReason:    {status: http.StatusBadRequest},
+	client.CodeMemoryBadRequest: {status: http.StatusBadRequest},
+	client.CodeFeatureOff:       {status: http.StatusNotFound},
+	client.CodeProposalRequired: {status: http.StatusConflict},
 	client.CodeAuthRequired:     {status: http.StatusUnauthorized, event: "auth_refused"},
 	client.CodeBuildAuth:        {status: http.StatusUnauthorized, event: "auth_refused"},
 	client.CodeCrossSite:        {status: http.StatusForbidden, event: "cross_site_blocked"},

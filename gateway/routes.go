@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 
@@ -23,7 +24,7 @@ type route struct {
 
 func (g *Gateway) routes() []route {
 	keyed := []check{g.checkRate, checkKey}
-	return []route{
+	return slices.Concat([]route{
 		{http.MethodPost, "/query", "rag_query", keyed, g.query},
 		{http.MethodPost, "/search", "search", keyed, g.search},
 		{http.MethodPost, "/why", "why", keyed, g.why},
@@ -31,7 +32,7 @@ func (g *Gateway) routes() []route {
 		{http.MethodGet, "/index/status", "index_status", nil, g.indexStatus},
 		{http.MethodGet, "/health", "health", nil, g.health},
 		{http.MethodGet, "/", "about", nil, g.about},
-	}
+	}, g.soulRoutes(), g.memoryRoutes())
 }
 
 // gin's mode is a global, and its default prints to standard output.

@@ -1,0 +1,247 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/client"
+	"github.com/sluice/sluice/gateway"
+	"github.com/sluice/sluice/internal/hub"
+	"github.com/sluice/sluice/internal/memory"
+	"github.com/sluice/sluice/policy"
+	"github.com/sluice/sluice/soul"
+)
+
+// govern gives a gateway the soul and the memory, where they are on.
+func (a *app) govern(cmd *cobra.Command, o *gateway.Options) error {
+	// Proposals are scanned even where questions are not.
+	filter, err := policy.NewFilter(a.config.Policy.PromptFilter.BannedPatterns)
+	if err != nil {
+		return err
+	}
+	if a.config.Personality.Enabled {
+		o.Soul = soul.New(soul.Options{Home: a.home.Dir, Config: a.config.Personality, Filter: filter, Log: a.log})
+		a.closers = append(a.closers, o.Soul)
+	}
+	if o.Soul != nil && cmd.Name() == "serve" {
+		s, err := o.Soul.Current(cmd.Context())
+		if err != nil {
+			return err
+		}
+		a.errs.notices(s.Notices)
+	}
+	if a.config.Memory.Enabled {
+		o.Memory, err = memory.Open(cmd.Context(), memory.Options{
+			Home: a.home.Dir, Config: a.config.Memory, Filter: filter, Log: a.log, Models: hub.Hub{Dir: a.config.Models.Dir},
+		})
+		if err != nil {
+			return err
+		}
+		a.closers = append(a.closers, o.Memory)
+	}
+	return nil
+}
+
+// homeCommand returns a command that needs no corpus. Its use line says how many
+// arguments it takes: each in capitals, and in brackets if it may be left out.
+func (a *app) homeCommand(use, short string, do func(cmd *cobra.Command, args []string) error) *cobra.Command {
+	most := strings.Count(use, " ")
+	least := most - strings.Count(use, "[")
+	if strings.Contains(use, "...") {
+		most = 1 << 20
+	}
+	return &cobra.Command{
+		Use: use, Short: short, Args: arguments(least, most),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			a.homeOnly = true
+			return a.run(cmd, func(context.Context) error { return do(cmd, args) })
+		},
+	}
+}
+
+// group makes cmd the parent of commands, which share --json.
+func (a *app) group(cmd *cobra.Command, commands ...*cobra.Command) *cobra.Command {
+	cmd.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
+	cmd.AddCommand(commands...)
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return fmt.Errorf("there is no command %q; see `%s --help`", args[0], cmd.CommandPath())
+		}
+		return nil
+	}
+	return cmd
+}
+
+// withReason adds --reason, which the command needs unless there is a fallback.
+func withReason(cmd *cobra.Command, reason *string, fallback string) *cobra.Command {
+	usage := "why, in a few `WORDS`; it is kept with the change"
+	if fallback != "" {
+		usage += " (default: " + fallback + ")"
+	} else {
+		cmd.PreRunE = func(*cobra.Command, []string) error {
+			if strings.TrimSpace(*reason) == "" {
+				return errors.New(`a reason is needed; add --reason "a few words"`)
+			}
+			return nil
+		}
+	}
+	cmd.Flags().StringVarP(reason, "reason", "m", "", usage)
+	return cmd
+}
+
+// numbered reads the first argument as an id or a version. It is zero if there is none.
+func numbered(args []string) (int64, error) {
+	if len(args) == 0 {
+		return 0, nil
+	}
+	n, err := strconv.ParseInt(strings.TrimPrefix(args[0], "memory:fact:"), 10, 64)
+	if err != nil || n < 1 {
+		return 0, fmt.Errorf("%q is not a number from 1; give the one that Sluice printed", args[0])
+	}
+	return n, nil
+}
+
+// printed prints a reply's body if --json asks for that, and says whether it did.
+func (a *app) printed(r client.Raw) bool {
+	if a.json {
+		a.printBody(r.Body)
+	}
+	return a.json
+}
+
+func pageFlags(cmd *cobra.Command, page *client.Page) *cobra.Command {
+	cmd.Flags().IntVar(&page.Limit, "limit", client.DefaultLimit, fmt.Sprintf("list at most `N`, up to %d", client.MaxLimit))
+	cmd.Flags().IntVar(&page.Offset, "offset", 0, "leave out the newest `N`")
+	return cmd
+}
+
+// more says how to go on from a full page.
+func (s *screen) more(page client.Page, listed int) {
+	if listed == min(page.Limit, client.MaxLimit) {
+		s.notices([]string{fmt.Sprintf("There may be more: add --offset %d.", page.Offset+listed)})
+	}
+}
+
+func (s *screen) diff(diff string) {
+	if diff == "" {
+		s.println("No line differs.")
+		return
+	}
+	for line := range strings.Lines(diff) {
+		s.println(s.styled(map[byte]style{'+': green, '-': red, '@': cyan}[line[0]], printable(strings.TrimSuffix(line, "\n"))))
+	}
+}
+
+// desk is where the proposals for the soul, or for memory, are reviewed.
+type desk[P any] struct {
+	*app
+	name   string // of the command
+	list   func(*client.Client, context.Context, client.ProposalStatus, client.Page) (*client.Proposals[P], error)
+	reject func(*client.Client, context.Context, client.Decision) (*client.Proposal[P], error)
+	apply  func(context.Context, client.Decision) error
+	// first prints anything else that waits for review, and says whether there is any.
+	first func(context.Context) (bool, error)
+}
+
+func (d desk[P]) commands() []*cobra.Command {
+	var decision client.Decision
+	var status string
+	var page client.Page
+	review := pageFlags(d.homeCommand("review", "Show what waits for a decision, with its diff", func(cmd *cobra.Command, _ []string) error {
+		return d.review(cmd.Context(), client.ProposalStatus(status), page)
+	}), &page)
+	review.Flags().StringVar(&status, "status", string(client.Pending), "show the proposals with this `STATUS`: pending, applied, rejected or all")
+
+	apply := d.homeCommand("apply ID", "Apply a proposal", func(cmd *cobra.Command, args []string) (err error) {
+		if decision.ProposalID, err = numbered(args); err == nil && decision.Reason == "" {
+			decision.Reason, err = d.reasonOf(cmd.Context(), decision.ProposalID)
+		}
+		if err != nil {
+			return err
+		}
+		return d.apply(cmd.Context(), decision)
+	})
+	reject := d.homeCommand("reject ID", "Reject a proposal", func(cmd *cobra.Command, args []string) (err error) {
+		if decision.ProposalID, err = numbered(args); err != nil {
+			return err
+		}
+		p, err := d.reject(d.client, cmd.Context(), decision)
+		if err == nil && !d.printed(p.Raw) {
+			d.out.println(fmt.Sprintf("Proposal %d is rejected.", p.ID))
+		}
+		return err
+	})
+	return []*cobra.Command{review, withReason(apply, &decision.Reason, "the proposal's"), withReason(reject, &decision.Reason, "")}
+}
+
+func (d desk[P]) reasonOf(ctx context.Context, id int64) (string, error) {
+	for page := (client.Page{Limit: client.MaxLimit}); ; page.Offset += page.Limit {
+		reply, err := d.list(d.client, ctx, client.AnyStatus, page)
+		if err != nil {
+			return "", err
+		}
+		if i := slices.IndexFunc(reply.Proposals, func(p client.Proposal[P]) bool { return p.ID == id }); i >= 0 {
+			return reply.Proposals[i].Reason, nil
+		}
+		if len(reply.Proposals) < page.Limit {
+			return "", fmt.Errorf("there is no proposal %d; `sluice %s review` lists them", id, d.name)
+		}
+	}
+}
+
+func (d desk[P]) review(ctx context.Context, status client.ProposalStatus, page client.Page) error {
+	reply, err := d.list(d.client, ctx, status, page)
+	if err != nil || d.printed(reply.Raw) {
+		return err
+	}
+	shown := false
+	if d.first != nil {
+		if shown, err = d.first(ctx); err != nil {
+			return err
+		}
+	}
+	for _, p := range slices.Backward(reply.Proposals) {
+		if shown {
+			d.out.println()
+		}
+		shown = true
+		d.show(p)
+	}
+	if !shown {
+		d.out.println("There is nothing to review.")
+	}
+	d.out.more(page, len(reply.Proposals))
+	return nil
+}
+
+func (d desk[P]) show(p client.Proposal[P]) {
+	out := d.out
+	out.println(out.paint(bold, fmt.Sprintf("Proposal %d", p.ID)), out.paint(plain, fmt.Sprintf(" (%s, %s): %s", p.Action, p.Status, p.Reason)))
+	out.diff(p.Diff)
+	switch {
+	case p.Status != client.Pending:
+	case len(p.InjectionFlags) > 0:
+		out.println(out.paint(red, fmt.Sprintf("It cannot be applied: the injection scan flags it (%s). Reword it, and propose it again.", strings.Join(p.InjectionFlags, ", "))))
+	case p.Stale:
+		out.println(out.paint(yellow, "It cannot be applied: what it changes is no longer as it was. Propose it again, or reject it."))
+	default:
+		out.println(fmt.Sprintf("To apply it: sluice %s apply %d", d.name, p.ID))
+	}
+}
+
+// proposed shows a new proposal. The command fails if it can never be applied.
+func (d desk[P]) proposed(p client.Proposal[P]) error {
+	if !d.printed(p.Raw) {
+		d.show(p)
+	}
+	if len(p.InjectionFlags) > 0 {
+		return exitFailed
+	}
+	return nil
+}

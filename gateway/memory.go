@@ -1,0 +1,87 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+
+	"github.com/sluice/sluice/client"
+	"github.com/sluice/sluice/internal/memory"
+)
+
+func (g *Gateway) memoryRoutes() []route {
+	on := g.feature(g.memory != nil, "memory.enabled")
+	writable, exportable := on, on
+	if c := g.config.Memory; g.memory != nil {
+		writable = g.feature(c.ProposeApply.Enabled, "memory.propose_apply.enabled")
+		exportable = g.feature(c.ExportHTML.Enabled, "memory.export_html.enabled")
+	}
+	routes := []route{
+		{http.MethodGet, "/memory/status", "memory_status", []check{g.checkRate, checkKey}, g.memoryStatus},
+		{http.MethodGet, "/memory/facts", "memory_facts", on, paged(g.memoryFacts)},
+		{http.MethodGet, "/memory/episodes", "memory_episodes", on, paged(g.memoryEpisodes)},
+		{http.MethodGet, "/memory/proposals", "memory_proposals", writable, proposals(g.memoryProposals)},
+		{http.MethodPost, "/memory/propose", "memory_propose", writable, withBody(g, g.memoryPropose)},
+		{http.MethodPost, "/memory/apply", "memory_apply", writable, withBody(g, g.memoryApply)},
+		{http.MethodPost, "/memory/reject", "memory_reject", writable, withBody(g, g.memoryReject)},
+		{http.MethodGet, "/query/export/html", "memory_export_html", exportable, g.memoryExport},
+	}
+	for i, r := range routes {
+		routes[i].handle = governed(client.CodeMemoryBadRequest, client.CodeMemoryBadRequest, r.handle)
+	}
+	return routes
+}
+
+func (g *Gateway) memoryStatus(c *call) (any, error) { return g.memory.Status(c.Request.Context()) }
+
+func (g *Gateway) memoryFacts(c *call, page client.Page) (any, error) {
+	facts, err := g.memory.Facts(c.Request.Context(), page)
+	return client.Facts{Facts: facts}, err
+}
+
+func (g *Gateway) memoryEpisodes(c *call, page client.Page) (any, error) {
+	episodes, err := g.memory.Episodes(c.Request.Context(), page)
+	return client.Episodes{Episodes: episodes}, err
+}
+
+func (g *Gateway) memoryProposals(c *call, status client.ProposalStatus, page client.Page) ([]client.Proposal[client.FactChange], error) {
+	return g.memory.Book.List(c.Request.Context(), status, page)
+}
+
+func (g *Gateway) memoryPropose(c *call, r client.MemoryProposeRequest) (any, error) {
+	if err := cmp.Or(name("action", r.Action), oneOf("action", r.Action, client.AddFact, client.UpdateFact, client.DeactivateFact)); err != nil {
+		return nil, err
+	}
+	if r.Action == client.DeactivateFact { // the rest means nothing, so it is neither checked nor kept
+		r.FactChange = client.FactChange{FactID: r.FactID}
+	}
+	return g.memory.Book.Propose(c.Request.Context(), r.Action, r.FactChange, r.Reason, c.recordChange)
+}
+
+func (g *Gateway) memoryApply(c *call, d client.Decision) (any, error) {
+	p, id, err := g.memory.Book.Apply(c.Request.Context(), d, c.recordChange)
+	return client.MemoryApplied{Status: p.Status, Action: p.Action, FactID: id, ProposalID: p.ID}, err
+}
+
+func (g *Gateway) memoryReject(c *call, d client.Decision) (any, error) {
+	return g.memory.Book.Reject(c.Request.Context(), d, c.recordChange)
+}
+
+// webPage is a reply that is sent as it is, as HTML.
+type webPage struct {
+	html   []byte
+	policy string // its Content-Security-Policy
+}
+
+func (g *Gateway) memoryExport(c *call) (any, error) {
+	html, err := g.memory.Export(c.Request.Context())
+	return webPage{html, memory.ExportPolicy() + "; frame-ancestors 'none'; sandbox"}, err
+}
+
+// remember keeps the episode of a question whose record is durable. The answer
+// does not depend on it.
+func (g *Gateway) remember(c *call, question string, r *client.QueryResponse) {
+	if err := g.memory.Remember(context.WithoutCancel(c.Request.Context()), question, r); err != nil {
+		g.errors.Printf("request %s: the episode was not kept: %v", c.record.RequestID, err)
+	}
+}
