@@ -50,7 +50,7 @@ func (c *Corpus) scanLoop(ctx context.Context, watch bool) {
 		} else if !full {
 			list = c.folder.Rescan
 		}
-		err := errors.Join(c.scan(ctx, list), watchErr)
+		err := errors.Join(c.scan(ctx, list, events), watchErr)
 		if ctx.Err() != nil {
 			return
 		}
@@ -65,49 +65,102 @@ func (c *Corpus) scanLoop(ctx context.Context, watch bool) {
 }
 
 // scan makes the index match the folder.
-func (c *Corpus) scan(ctx context.Context, list func(context.Context) (folder.Listing, error)) error {
-	listing, err := list(ctx)
+func (c *Corpus) scan(ctx context.Context, list lister, events <-chan struct{}) error {
+	w, err := c.compare(ctx, list)
 	if err != nil {
 		return err
 	}
-	view := c.index.View()
-	view.Close() // only its files are used
-
-	var notes, pdfs []string
-	for _, f := range listing.Files {
-		switch stored := view.Find(f.Source); {
-		case stored != nil && stored.Stamp.Same(f.Stamp):
-		case strings.EqualFold(path.Ext(f.Source), ".pdf"):
-			pdfs = append(pdfs, f.Source)
-		default:
-			notes = append(notes, f.Source)
-		}
-	}
-	var batch index.Change
-	for _, f := range view.Files() {
-		if f != nil && !listed(&listing, f.Source) && !listing.IsOffline(f.Source) {
-			batch.Remove = append(batch.Remove, f.Source)
-		}
-	}
 	c.progress.update(func(s *state) {
-		s.filesTotal, s.filesDone, s.offline = len(listing.Files), len(listing.Files)-len(notes)-len(pdfs), listing.Offline
-		if len(notes)+len(pdfs) == len(s.unreadable) {
+		due := len(w.quick) + len(w.slow)
+		s.filesTotal, s.filesDone, s.offline = len(w.Files), len(w.Files)-due, w.Offline
+		if due == len(s.unreadable) {
 			s.filesDone = s.filesTotal // they are tried at every scan, which is no news
 		}
 	})
 
-	// PDFs are slow to read, so they do not hold the notes up.
-	unreadable, err := c.read(ctx, view, notes, batch)
-	if err == nil && len(pdfs) > 0 {
+	unreadable, err := c.read(ctx, w.stored, w.quick, w.gone, true)
+	if err == nil && len(w.slow) > 0 {
 		var more []retrieval.Remark
-		more, err = c.read(ctx, view, pdfs, index.Change{})
+		done := make(chan struct{})
+		go func() {
+			defer close(done)
+			more, err = c.read(ctx, w.stored, w.slow, nil, true)
+		}()
+		c.followEdits(ctx, events, w.slow, done)
+		<-done
 		unreadable = append(unreadable, more...)
 	}
-	c.progress.update(func(s *state) { s.skipped, s.unreadable = listing.Skipped, unreadable })
+	c.progress.update(func(s *state) { s.skipped, s.unreadable = w.Skipped, unreadable })
 	if err != nil {
 		return indexFault(c.dir, err)
 	}
 	return c.checkNotEmpty()
+}
+
+type lister func(context.Context) (folder.Listing, error)
+
+// work is how the folder differs from the index. Each list is sorted, except gone.
+type work struct {
+	folder.Listing
+	stored            *index.View // closed, since only its files are used
+	quick, slow, gone []string
+}
+
+// slowBytes is the size from which a file takes long enough to hold others up, as any PDF does.
+const slowBytes = 1 << 20
+
+func (c *Corpus) compare(ctx context.Context, list lister) (w work, err error) {
+	if w.Listing, err = list(ctx); err != nil {
+		return w, err
+	}
+	w.stored = c.index.View()
+	w.stored.Close()
+	for _, f := range w.Files {
+		switch stored := w.stored.Find(f.Source); {
+		case stored != nil && stored.Stamp.Same(f.Stamp):
+		case f.Size >= slowBytes || strings.EqualFold(path.Ext(f.Source), ".pdf"):
+			w.slow = append(w.slow, f.Source)
+		default:
+			w.quick = append(w.quick, f.Source)
+		}
+	}
+	for _, f := range w.stored.Files() {
+		if f != nil && !listed(&w.Listing, f.Source) && !w.IsOffline(f.Source) {
+			w.gone = append(w.gone, f.Source)
+		}
+	}
+	return w, nil
+}
+
+// followEdits keeps the quick files current until the busy ones are done, which
+// for a shelf of PDFs takes minutes. It asks for another scan, which does the
+// rest and reports any error.
+func (c *Corpus) followEdits(ctx context.Context, events <-chan struct{}, busy []string, done <-chan struct{}) {
+	for first := true; ; first = false {
+		list := c.folder.Scan
+		select {
+		case <-done:
+			return
+		case <-c.scanDue:
+		case <-events:
+			list = c.folder.Rescan
+		}
+		if first {
+			defer c.requestScan()
+		}
+		w, err := c.compare(ctx, list)
+		if err != nil {
+			return
+		}
+		// Two readers of one file could store one's text under the other's stamp.
+		quick := slices.DeleteFunc(w.quick, func(source string) bool {
+			_, isBusy := slices.BinarySearch(busy, source)
+			return isBusy
+		})
+		if _, err := c.read(ctx, w.stored, quick, w.gone, false); err != nil {
+			return
+		}
+	}
 }
 
 func listed(l *folder.Listing, source string) bool {
@@ -115,8 +168,10 @@ func listed(l *folder.Listing, source string) bool {
 	return ok
 }
 
-// read parses the sources on every core, and stores them in batches, the first of which is given.
-func (c *Corpus) read(ctx context.Context, stored *index.View, sources []string, batch index.Change) (unreadable []retrieval.Remark, err error) {
+// read parses the sources on every core, and stores them in batches. The first
+// also removes those that are gone. If counted, the files advance the progress.
+func (c *Corpus) read(ctx context.Context, stored *index.View, sources, gone []string, counted bool) (unreadable []retrieval.Remark, err error) {
+	batch := index.Change{Remove: gone}
 	var mu, storing sync.Mutex
 	files, passages := 0, 0
 
@@ -129,7 +184,9 @@ func (c *Corpus) read(ctx context.Context, stored *index.View, sources []string,
 		mu.Unlock()
 		err := c.index.Apply(ctx, change)
 		c.progress.update(func(s *state) {
-			s.filesDone = min(s.filesDone+done, s.filesTotal)
+			if counted {
+				s.filesDone = min(s.filesDone+done, s.filesTotal)
+			}
 			s.changes += min(1, len(change.Put)+len(change.Remove))
 		})
 		return err
