@@ -56,13 +56,21 @@ func readPDF(raw []byte) (markdown.Note, error) {
 // size, spacing and length of lines.
 func layout(pages []page) []markdown.Block {
 	sizes, leadings := map[int]int{}, map[int]int{}
+	var wrapped []int // the lengths of lines that break off in a sentence
 	for _, p := range pages {
 		for i, l := range p.lines {
 			sizes[l.size] += len(l.text)
 			if i > 0 {
 				leadings[int(p.lines[i-1].bottom-l.top)] += len(p.lines[i-1].text)
+				if before := p.lines[i-1]; startsLower(l.text) && before.top == before.bottom {
+					wrapped = append(wrapped, len(before.text))
+				}
 			}
 		}
+	}
+	column := 0
+	if slices.Sort(wrapped); len(wrapped) > 0 {
+		column = wrapped[len(wrapped)/2]
 	}
 	body := commonest(sizes)
 	spacing := max(1.2, float64(commonest(leadings))/float64(max(1, body))) // between lines, as a multiple of their size
@@ -81,7 +89,7 @@ func layout(pages []page) []markdown.Block {
 				near := drop <= 1.25*spacing*float64(l.size)
 				alike := next.size == l.size || !large && startsLower(next.text)
 				level := math.Abs(drop) < 0.5*float64(body) // PDFium breaks the line at a superscript
-				if level || near && alike && (large && drop > 0 || runsOn(p.lines, i)) {
+				if level || near && alike && (large && drop > 0 || runsOn(p.lines, i, column)) {
 					if last, _ := utf8.DecodeLastRune(text); !unspaced(last) {
 						text = append(text, ' ')
 					}
@@ -99,7 +107,8 @@ func layout(pages []page) []markdown.Block {
 }
 
 // runsOn reports whether lines[i] ends only because the next word did not fit.
-func runsOn(lines []line, i int) bool {
+// The document's prose is usually column bytes wide.
+func runsOn(lines []line, i, column int) bool {
 	const narrowest = 25 // column of prose, in bytes
 	text, next := lines[i].text, lines[i+1].text
 	first, _ := utf8.DecodeRuneInString(next)
@@ -111,7 +120,7 @@ func runsOn(lines []line, i int) bool {
 		return false
 	case unicode.IsLower(first):
 		return true
-	case unicode.IsDigit(last): // a row of a table, or of the contents
+	case unicode.IsDigit(last), 2*len(text) < column && !unspaced(last): // a row of a table, or of the contents
 		return false
 	}
 	widest := 0

@@ -71,6 +71,11 @@ func TestPDF(t *testing.T) {
 	}
 	wg.Wait()
 
+	wantOutline(t, "table.pdf", pdf("", typeset(
+		"Turn the filter to the left and lift it out, and then rinse it under the tap once", "a week.",
+		"Code Meaning", "E14 No water", "E15 Water in the base tray", "E24 Drain hose blocked")),
+		"1 [] Turn the filter to the left and lift it out, and then rinse it under the tap once a week."+
+			" ¦ Code Meaning ¦ E14 No water ¦ E15 Water in the base tray ¦ E24 Drain hose blocked")
 	wantOutline(t, "hyphens.pdf", pdf("", typeset("Servicing is yearly, and ser-", "vicing is thor-", "ough.")), "1 [] Servicing is yearly, and servicing is thorough.")
 }
 
