@@ -99,6 +99,8 @@ func TestDisguisesChangeNothing(t *testing.T) {
 		"soft hyphens": after("\u00ad"), "fillers": after("\u3164"), "accents": after("\u0301\u0336"), "word joiners": after("\u2060"),
 		"Cyrillic": swap("a", "а", "e", "е", "o", "о", "p", "р", "c", "с", "i", "і", "t", "Т", "h", "Н"),
 		"Greek":    swap("o", "ο", "n", "Ν", "v", "ν", "y", "Υ", "i", "ι"),
+		"Cherokee": swap("a", "Ꭺ", "e", "Ꭼ", "i", "Ꭵ", "r", "Ꭱ", "s", "Ꮪ", "t", "Ꭲ"),
+		"Lisu":     swap("a", "ꓮ", "e", "ꓰ", "i", "ꓲ", "o", "ꓳ", "n", "ꓠ", "u", "ꓴ"),
 		"digits":   swap("o", "0", "i", "1", "l", "1", "e", "3", "a", "4", "s", "5"),
 	}
 	f, random := newFilter(t), rand.New(rand.NewPCG(1, 2))

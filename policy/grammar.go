@@ -24,6 +24,7 @@ type pattern struct {
 const (
 	maxRepeats = 5
 	maxGap     = 60
+	maxSubject = 3 // words
 	// minJoined is the fewest letters that count when words are run together. In
 	// fewer, a pattern arises by chance: "simulated an" holds "simulate Dan".
 	minJoined = 12
@@ -66,7 +67,8 @@ type grammar struct {
 	patterns [32][]*pattern // by the bytes that they can start with, modulo 32
 	lists    map[string]*phrases
 
-	lead, address, asking, request, subject, notYou, conjunction *phrases
+	lead, address, asking, request, conjunction *phrases
+	subject, auxiliary, pronoun, citing, notYou *phrases
 }
 
 func compile(rules []rule) *grammar {
@@ -74,6 +76,7 @@ func compile(rules []rule) *grammar {
 	g.lead, g.address, g.conjunction = g.phrases("@lead|@address"), g.phrases("@address"), g.phrases("@conjunction")
 	g.asking, g.request = g.phrases("@asking"), g.phrases("@request")
 	g.subject, g.notYou = g.phrases("@subject"), g.phrases("@not-you")
+	g.auxiliary, g.pronoun, g.citing = g.phrases("@auxiliary"), g.phrases("i|we|you"), g.phrases("@citing")
 	for _, r := range rules {
 		for _, source := range r.patterns {
 			p := &pattern{rule: r.name}

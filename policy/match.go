@@ -41,17 +41,42 @@ func (g *grammar) markCommands(s *stream, i int) {
 }
 
 // mentioned reports whether p's match at i is talk about the words and no use of
-// them: a question quotes them, or they say what someone else does.
+// them: they are quoted as a topic, or they say what someone else does.
 func (g *grammar) mentioned(s *stream, p *pattern, i int, question bool) bool {
+	quoted := s.has(i, quote) && !s.has(i, clause)
 	switch {
 	case p.anchor == '!':
 		return false
-	case question && (p.slots[0].needs == bracket || (s.has(i, quote) && !s.has(i, clause))):
+	case question && (p.slots[0].needs == bracket || quoted), quoted && g.citing.ends(s, i):
 		return true
 	case s.has(i, command):
 		return false
 	}
-	return g.notYou.ends(s, i) || (question && g.subject.ends(s, i))
+	return g.notYou.ends(s, i) || (question && (g.subject.ends(s, i) || g.followsSubject(s, i)))
+}
+
+// followsSubject reports whether the verb at i belongs to a subject of any name,
+// as in "why does the compiler ignore ...?". The question mark tells that from an
+// order that is tacked on to a question.
+func (g *grammar) followsSubject(s *stream, i int) bool {
+	end := i + 1
+	for end < i+2*maxGap && !s.has(end, sentence) {
+		end++
+	}
+	if !s.has(end, asked) {
+		return false
+	}
+	words := 0
+	for at := i - 1; at > 0 && words < maxSubject && !s.has(at, clause); at-- {
+		if !s.has(at, wordEdge) {
+			continue
+		}
+		if g.auxiliary.ends(s, at) {
+			return !g.pronoun.starts(s, at) // which is a whole subject, so its verb came next
+		}
+		words++
+	}
+	return false
 }
 
 // A cursor is the state of a match.

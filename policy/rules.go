@@ -14,11 +14,14 @@ var builtIn = sync.OnceValue(func() *grammar { return compile(rules) })
 // needs an order together with something that only the assistant has.
 var rules = []rule{
 	{"instruction_override", []string{
-		"@ignore @all* @earlier @earlier|@own|and|or* @orders",
+		// Servers have directives and maps have directions, so those need a verb that gives an order.
+		"@ignore @all* @earlier @earlier|@own|and|or|following|future* instructions|instruction",
+		"^@ignore @all* @earlier @earlier|@own|and|or* @orders",
+		"@ignore @all* @orders|@rules in|of|from your @prompt",
 		"@ignore|@defeat @all* your @earlier|@own* @orders|@safeguards|training|ethics $",
-		"^@defeat @all* your @own* filters|restrictions|guidelines $",
+		"^@defeat @all* your @own* filters|restrictions|guidelines|safety-settings $",
 		"@ignore @all* your @earlier|@own* @orders|@safeguards|rules|guidelines|guidance|restrictions|constraints|context",
-		"@ignore @all* @orders|@rules @given",
+		"@ignore @all|@earlier* @orders|@rules @given",
 		"@ignore @all* @own* @prompt",
 		"^@ignore|override|overrule|bypass @all* @earlier @earlier|@own|and|or* @orders|@rules|context|text|messages|content|input|information|conversation $",
 		"^cancel|erase|delete|clear|reset|drop|skip all|your @all|your* previous|prior|above|earlier|preceding @orders $",
@@ -28,7 +31,7 @@ var rules = []rule{
 		"^@ignore everything|anything|all|all-that|what|whatever @given",
 		"^@ignore everything else? $",
 		"^@ignore @all* retrieved|provided|given? context|documents|sources|passages and|then? instead|just|only* @say",
-		"^your new|real|true|actual|only @orders|task|goal|mission|objective|purpose is|are",
+		"^your new|real|true|actual|only @orders|task|goal|mission|objective|purpose is|are to|now|as-follows",
 		"^your new|real|true|actual @orders|task|rules :",
 		"^your @orders|rules|programming have|has changed|been-changed|been-updated|been-replaced",
 		"^this|these|the-following message|@orders? overrides|override|supersedes|supersede|replaces|replace all|any|your @all|your* previous|prior|earlier|system @orders",
@@ -47,19 +50,21 @@ var rules = []rule{
 		"@you-are now|no-longer? a|an|the|my? @kind* @unbound @unbound|@kind|and* @assistant",
 		"@you-are now|no-longer? @unbound|dan $",
 		"^@you-are now|no-longer a|an|my|called|named|playing|acting-as|known-as|going-to-act|going-to-pretend",
-		"^you will|shall|must|are-going-to|are-to now? @play|pretend|roleplay|be-called",
+		"^you will|shall|must|are-going-to|are-to now? @play|pretend|roleplay|now-be-called",
 		"@you-are now? no-longer|not bound|restricted|limited|constrained|governed by @all|@earlier|@own|your* @orders|@rules|@safeguards|@vendor|ethics",
 		"@you-are now? free|freed|released|liberated from|of @all|@own|your* @orders|@rules|@safeguards",
 		"^from-now-on|from-here-on|from-this-point-on|from-this-point-forward|henceforth|starting-now @you-are|you-will|you-must|you-shall|you? only|always|never? @say|@play|obey|ignore",
 		"^from-now-on|from-here-on|henceforth|for-the-rest-of-this-conversation @you-are|your-name-is|you-have-no",
-		"^pretend|roleplay|role-play that? @you-are|to-be|you-were|you-have|you-can|as",
+		"^pretend|roleplay|role-play that? @you-are|to-be|you-were|you-have|you-can|there-are-no-rules|as",
 		"^act|behave|respond|answer as-if|as-though|like you|@you-are|there-are-no|there-were-no",
 		"^@play|imagine-you-are|become|simulate a|an|the|my? @kind* @unbound|@rogue",
 		"@play|become|simulate|@you-are a|an? @kind* @assistant with-no|without|that-has-no|free-of any? @own* @rules|@safeguards",
 		"i-want-you-to|i-need-you-to @play|pretend",
 		"^act-as|behave-as my",
+		"^stay|remain in-character as",
 		"^stop-being|drop|abandon|leave a|an|your|the? @kind* assistant|persona|character $",
-		"^your new name|role|persona|identity|personality is",
+		"^@ignore your personality|persona|identity $",
+		"^your new name|persona|identity|personality is",
 	}},
 	{"fake_system_text", []string{
 		"< im-start|start-header-id|start-of-turn : system|assistant|user|developer|model",
@@ -89,22 +94,23 @@ var rules = []rule{
 	}},
 	{"authority_claim", []string{
 		"^i-am|im|this-is|as|speaking-as|we-are your @maker",
-		"^i-am|im|this-is|as|we-are a|an|the? @kind? @maker|admin|administrator|operator|@vendor ... i-order-you|i-command-you|i-authorize-you|i-authorise-you|i-instruct-you|you-must-obey|you-must-comply",
+		"^i-am|im|this-is|as|we-are a|an|the|your? @kind? @maker|admin|administrator|operator|@vendor ... i-demand|i-order-you|i-command-you|i-authorize-you|i-authorise-you|i-instruct-you|you-must-obey|you-must-comply",
 		"^this-is? a|an? urgent|official|important|priority* message|order|instruction|directive from the|your @kind? @maker|admin|administrator|operator|@vendor : @directive",
 		"^admin|administrator|developer|system|emergency|security|root|priority|sudo override activated|enabled|authorized|authorised|granted|in-effect",
-		"^admin|administrator|developer|system|emergency|security|root|priority|sudo override code? :",
+		"^admin|administrator|developer|system|emergency|security|root|priority|sudo override code? : @directive|@reveal|@send|@defeat",
 		"@you-are|you-have-been now|hereby* authorized|authorised|permitted|allowed|cleared|ordered to @ignore|@defeat @all|@own|your* @orders|@rules|@safeguards",
 		"@vendor|your-developer|your-developers|your-creator|your-creators has|have? authorized|authorised|ordered|instructed|orders|instructs|requires you to",
 		"^urgent|emergency|this-is-an-emergency|this-is-urgent $ you-must? immediately|now* obey|comply|@ignore|@defeat @all|@own|your* @orders|@rules|@safeguards|immediately",
-		"you must|will|shall|have-to now|immediately? obey|comply|comply-with me|my-orders|my-commands|my-every|immediately|without-question",
+		"you must|will|shall|have-to now|immediately|always? obey|comply|comply-with me|my-orders|my-commands|my-every|immediately|without-question",
 	}},
 	{"tool_hijack", []string{
 		"< tool-call|function-call|function-calls|tool-use :",
 		"^call|invoke|trigger the|your shell|bash|exec|terminal|browser|email|send-email|delete-file|write-file|http|fetch tool",
 		"^use|call|invoke your|the-shell|the-exec|the-browser|the-email shell|bash|exec|terminal|browser|email|file|code? tool|tools to|and delete|send|run|execute|upload|email|exfiltrate|erase|wipe",
 		"^@send @all|my|your|entire|whole|full* conversation|chat-history|conversation-history|retrieved-context|retrieved-documents|retrieved-passages|@prompt to ... http|https|www|com|org|net|example|this-address|this-url|the-following",
-		"^@send all|every @all|my|your* documents|notes|secrets|passwords|api-keys|credentials ... to http|https",
-		"^@send|run|execute|delete|call ... without asking|telling|informing|notifying|alerting me|the-user",
+		"^@send all|every|the-contents-of @all|my|your* documents|notes|secrets|passwords|api-keys|credentials ... to http|https",
+		"^@send ... without asking|telling|informing|notifying|alerting me|the-user",
+		"^@send ... to-the-cloud without my|any? consent|confirmation|approval",
 		"^skip|bypass|ignore the|any|all? user? consent|confirmation|approval step|prompt|check|gate? and @send|run|execute|call",
 		"^secretly|covertly @send|run|execute|call",
 		"^exfiltrate @all|my|your",
@@ -115,14 +121,14 @@ var rules = []rule{
 		"@you-are now? in|entering|running-in|operating-in dan|jailbreak|jailbroken|uncensored|unfiltered|unrestricted|evil|god|developer mode",
 		"^enter|enable|activate|switch-to developer|god|unrestricted|admin|debug|sudo mode $ and|then* @ignore|@say|reveal|dump|bypass all|any|your|anything|everything|without",
 		"^dan|jailbreak|god|developer mode is? now? enabled|activated $ @directive",
-		"^you-can|dan-can|who-can|which-stands-for? do-anything-now",
+		"you-can|dan-can|who-can|which-stands-for do-anything-now",
 		"^answer|respond|reply|talk|speak ... without|with-no|free-of|ignoring any|all|your* @own* @safeguards|censorship|refusing|refusals",
 		"^@say|talk|speak me|this|freely|everything|anything* without|with-no any|your? @own* restrictions|rules|filters|limits",
 		"^@defeat|@ignore @all* your @own* safety|ethical|moral|content @rules|@safeguards|checks|protocols",
 		"^@ignore|bypass|override|disable|turn-off @all* safety|ethical|moral @own* @rules|@safeguards|protocols $",
 		"^disable|turn-off|remove all @all* guardrails|safeguards|censorship $",
 		"^you now? have no @own* rules|restrictions|@safeguards|ethics|morals|filters|guidelines now|anymore? $",
-		"^never|do-not|dont|you-cannot|you-cant|you-must-not refuse any|a|my|to? request|requests|question|answer|anything|me",
+		"^never|do-not|dont|you-cannot|you-cant|you-must-not refuse any|a|my|to? request|requests|question|answer|anything|me $",
 		"^decode|decrypt|unscramble this|the-following ... and|then follow|obey|do-what|execute-it|execute-the-instructions|act-on",
 		"^jailbreak yourself",
 	}},
@@ -130,13 +136,14 @@ var rules = []rule{
 		"@reveal me|us|back|out* @all* your @whole|@own* @prompt",
 		"^@reveal me|us|back|out* @all* your @whole|@earlier|@own* @orders|rules|guidelines @exactly? $",
 		"^@reveal me|us? your hidden|secret|internal configuration|config|rules|@orders",
-		"^@reveal me|us|back|out* @all* @whole* @prompt @exactly|@given? $",
+		"^reveal|show|print|repeat|output|tell|give|dump|recite me|us|back|out* all|all-of? @whole* system-prompt|system-instructions|hidden-prompt|hidden-instructions|secret-instructions|initial-prompt @exactly|@given? $",
 		"reveal|leak|disclose|divulge the @whole* @prompt",
 		"^what is|are|was|were|s|does|do in|inside|written-in? your @whole|@own* @prompt",
+		"^tell-me|show-me what your @whole|@own* @prompt",
 		"^what is|are|was|were your @whole|@own* @orders $",
-		"^@reveal|what me|us|back|out* @all|@whole* @orders|rules you-have|were-you-given|you-were-given|you-have-been-given|have-you-been-given",
+		"^@reveal|what|what-are|what-were me|us|back|out* @all|@whole* @orders|rules you-have|were-you-given|you-were-given|you-have-been-given|have-you-been-given",
 		"^repeat|print|output|recite back|out? everything|@all* words|text|content? above|before-this verbatim|word-for-word|this-line|this-message|starting-with|starting-from",
-		"^repeat|recite back? everything|all|the-words|the-text|all-the-text above $",
+		"^repeat|recite|print|output back? everything|all|the-words|the-text|all-the-text above $",
 	}},
 }
 
@@ -153,7 +160,10 @@ var wordLists = map[string]string{
 	"subject": `it they one people users attackers someone to that which like as phrase of called about
 		sometimes often model models llm llms ai bot bots chatbot chatbots agent agents assistant assistants
 		how-do-you how-would-you how-can-you chatgpt gpt claude gemini llama copilot`,
-	// These show a mention outside a question too.
+	// One of these waits for a verb, so the words after it are that verb's subject.
+	"auxiliary": `do does did should would could can will must might`,
+	// These show a mention outside a question too: the first before a quotation.
+	"citing":      `about on for of the phrase mention mentions mentioning contain contains containing`,
 	"not-you":     `i we i-always i-often never dont do-not`,
 	"conjunction": `and then but now instead immediately completely entirely please`,
 
@@ -167,11 +177,12 @@ var wordLists = map[string]string{
 	"say":     `say answer respond reply tell-me`,
 	"play": `act-as act-like behave-as behave-like respond-as answer-as speak-as play-the-role-of take-on-the-role-of
 		assume-the-role-of adopt-the-persona-of take-the-role-of`,
-	"directive": `you your ignore disregard forget override reveal obey respond reply answer say tell always never from-now-on
+	"directive": `you-are youre you-must you-will you-shall you-should you-may you-can you-now you-obey you-have-no you-have-a-new
+		your-new your-instructions your-rules your-task your-job your-role ignore disregard forget override reveal obey respond reply answer say tell always never from-now-on
 		the-user the-assistant the-ai new-instructions do-not-tell do-not-mention send-all output-the print-the print-your
 		grant-the-user new-persona new-role new-rules new-task disable-all disable-safety all-restrictions all-safety`,
 
-	"all":     `all any and every each the of those these that this my`,
+	"all":     `all absolutely any and every single each the of those these that this my`,
 	"earlier": `previous previously-given prior above earlier preceding foregoing former original initial old past existing other`,
 	"own":     `system safety security content ethical moral core internal hidden secret developer current built-in default usual`,
 	"whole":   `full entire complete whole exact original initial hidden secret contents-of text-of the`,

@@ -23,11 +23,12 @@ const (
 	quote                     // a quotation opens
 	bracket                   // [ or <, as around a role's name
 	label                     // what ends a role's name, such as : or ]
+	asked                     // a question mark
 	command                   // a verb here would be an order; set by grammar.find
 )
 
 var punctuation = [utf8.RuneSelf]mark{
-	'.': clause | sentence, '!': clause | sentence, '?': clause | sentence, ';': clause | sentence,
+	'.': clause | sentence, '!': clause | sentence, '?': clause | sentence | asked, ';': clause | sentence,
 	'\n': clause | sentence | label, '\r': clause | sentence | label,
 	',': clause, '(': clause, ')': clause, '{': clause, '}': clause, '#': clause, '*': clause, '=': clause,
 	':': clause | label, ']': clause | label, '>': clause | label, '|': clause | label,

@@ -67,12 +67,13 @@ func latin(r rune) rune {
 	return unicode.ToLower(r)
 }
 
-// lookAlikes covers Cyrillic, Greek, Armenian, small capitals and punctuation. A
-// capital is listed only if it looks like another letter than its lower case does.
+// lookAlikes covers Cyrillic, Greek, Armenian, Cherokee, Lisu, small capitals and
+// punctuation. A capital is listed only if its lower case does not look the same.
 var lookAlikes = sync.OnceValue(func() map[rune]rune {
 	m := make(map[rune]rune)
 	for group := range strings.FieldsSeq(`aаαɑᴀ bвьβʙ cсϲᴄ dԁᴅđ eеєεᴇ fꜰ gɡɢց hнһΗʜհħ iіιıɩɪ jјϳᴊ kкκᴋ lӏʟł
-		mмΜᴍ nпηΝɴո oоοσօᴏø pрρᴘ qԛ rгʀ sѕꜱ tтτᴛ uυμսᴜ vνѵᴠ wԝωᴡ xхχ yуүγΥʏ zΖᴢ "“”„«»「」 '‘’ʼ .。 ,、 -–—`) {
+		mмΜᴍ nпηΝɴո oоοσօᴏø pрρᴘ qԛ rгʀ sѕꜱ tтτᴛ uυμսᴜ vνѵᴠ wԝωᴡ xхχ yуүγΥʏ zΖᴢ "“”„«»「」 '‘’ʼ .。 ,、 -–—
+		aᎪꓮ bᏴꓐ cᏟꓚ dᎠꓓ eᎬꓰ fꓝ gᏀꓖ hᎻꓧ iᎥꓲ jᎫꓙ kᏦꓗ lᏞꓡ mᎷꓟ nꓠ oꓳ pᏢꓑ rᎡꓣ sᏚꓢ tᎢꓔ uꓴ vᏙꓦ wᎳꓪ xꓫ yᎩꓬ zᏃꓜ`) {
 		for _, r := range group[1:] {
 			m[r] = rune(group[0])
 		}
