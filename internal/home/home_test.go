@@ -121,6 +121,24 @@ func TestBadKeysAreNamedAndNeverReplaced(t *testing.T) {
 	}
 }
 
+func TestALogIsNeverGivenANewMasterKey(t *testing.T) {
+	dir := fresh(t)
+	t.Setenv("SLUICE_MASTER_KEY", strings.Repeat("0b", 32))
+	log := open(t).AuditFile()
+	must(t, os.WriteFile(log, nil, 0o600))
+	open(t)
+
+	t.Setenv("SLUICE_MASTER_KEY", "")
+	if _, err := Open(); err == nil || !strings.Contains(err.Error(), "master.key is missing") {
+		t.Errorf("a log without its key: %v", err)
+	}
+	if !missing(filepath.Join(dir, "master.key")) {
+		t.Error("a new key was made")
+	}
+	must(t, os.Rename(log, log+".old"))
+	open(t)
+}
+
 func TestAKeySavedOnWindowsIsTheSameKey(t *testing.T) {
 	fresh(t)
 	must(t, os.WriteFile(open(t).APIKeyFile, []byte("\xff\xfek\x00e\x00y\x00\r\x00\n\x00"), 0o600))

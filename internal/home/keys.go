@@ -29,7 +29,14 @@ func (h *Home) Key(purpose string) []byte {
 }
 
 func (h *Home) loadMasterKey() error {
-	text, file, err := h.secret("SLUICE_MASTER_KEY", "master.key")
+	// A new key would pass unnoticed, and leave the log's earlier file names unreadable.
+	// The log is looked for first, since another first run makes it after the key.
+	const variable, name = "SLUICE_MASTER_KEY", "master.key"
+	if file := filepath.Join(h.Dir, name); given(variable) == "" && !missing(h.AuditFile()) && missing(file) {
+		return fmt.Errorf("%s is missing, and the audit log depends on it; restore it from a backup, set %s if the log was written with that, "+
+			"or move audit.db aside to start a new log with a new key", file, variable)
+	}
+	text, file, err := h.secret(variable, name)
 	if err != nil {
 		return err
 	}
@@ -58,7 +65,7 @@ func (h *Home) loadAPIKey() (err error) {
 // secret returns the variable's value or, if that is empty, the text and path
 // of the named file, which it fills with a new key if it is missing.
 func (h *Home) secret(variable, name string) (text, file string, err error) {
-	if text := strings.TrimSpace(os.Getenv(variable)); text != "" {
+	if text := given(variable); text != "" {
 		return text, "", nil
 	}
 	file = filepath.Join(h.Dir, name)
@@ -82,6 +89,8 @@ func (h *Home) secret(variable, name string) (text, file string, err error) {
 	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return strings.TrimSpace(string(data)), file, err
 }
+
+func given(variable string) string { return strings.TrimSpace(os.Getenv(variable)) }
 
 // missing is false for a link to nowhere, which may be a key on a disk that is
 // not mounted.
