@@ -1,7 +1,6 @@
 package hub
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -10,9 +9,9 @@ import (
 // Check hashes the model's files afresh, and never downloads. The error names the
 // first bad file, and is fs.ErrNotExist if that is missing.
 func (h Hub) Check(m Model) error {
-	dir := m.snapshot(cmp.Or(h.Dir, string(UserCache())))
-	if own := filepath.Join(h.Dir, m.Name()); h.Dir != "" && (exists(own) || !exists(dir)) {
-		dir = own
+	dir := m.snapshot(string(UserCache()))
+	if h.Dir != "" {
+		dir, _ = h.locate(m)
 	}
 	for _, f := range m.files {
 		path := filepath.Join(dir, f.name)

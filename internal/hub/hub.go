@@ -36,13 +36,12 @@ func (h Hub) Fetch(ctx context.Context, m Model, progress func(Progress)) (dir s
 	if h.Dir == "" {
 		return UserCache().Fetch(ctx, m, progress)
 	}
-	dir, v := filepath.Join(h.Dir, m.Name()), newVerifier()
-	if !exists(dir) && exists(m.snapshot(h.Dir)) {
-		dir, v = m.snapshot(h.Dir), Cache(h.Dir).verifier()
-	}
+	dir, v := h.locate(m)
 	for _, f := range m.files {
 		path := filepath.Join(dir, f.name)
 		switch err := v.check(path, f); {
+		case errors.Is(err, fs.ErrNotExist) && !exists(h.Dir):
+			return "", fmt.Errorf("models.dir is %s, which does not exist; correct it, or make it and fill it, starting with %s", h.Dir, m.fileURL(defaultEndpoint, f))
 		case errors.Is(err, fs.ErrNotExist):
 			return "", fmt.Errorf("the folder in models.dir lacks %s; copy it there from %s", path, m.fileURL(defaultEndpoint, f))
 		case errors.Is(err, errDamaged):
@@ -52,6 +51,15 @@ func (h Hub) Fetch(ctx context.Context, m Model, progress func(Progress)) (dir s
 		}
 	}
 	return dir, nil
+}
+
+// locate returns the model's folder in h.Dir, and the verifier for that layout.
+func (h Hub) locate(m Model) (string, verifier) {
+	own := filepath.Join(h.Dir, m.Name())
+	if !exists(own) && exists(m.snapshot(h.Dir)) {
+		return m.snapshot(h.Dir), Cache(h.Dir).verifier()
+	}
+	return own, newVerifier()
 }
 
 func exists(path string) bool {

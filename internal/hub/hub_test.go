@@ -178,6 +178,7 @@ func TestAFolderIsTheOnlySource(t *testing.T) {
 	w := newWorld(t, nil)
 	w.fetches(Hub{}, config, weights)
 	h := Hub{Dir: t.TempDir()}
+	w.fails(Hub{Dir: filepath.Join(h.Dir, "typo")}, "typo, which does not exist")
 	path := filepath.Join(h.Dir, "tiny", weights)
 	w.write(filepath.Join(h.Dir, "tiny", config), content[config])
 	w.fails(h, "lacks "+path, "https://huggingface.co/owner/tiny/resolve/abc123/"+weights)
