@@ -74,7 +74,7 @@ func (e *evidence) isLabel(text string, heading bool) bool {
 	c := e.newClaim(text, nil)
 	foreign := 0
 	for _, w := range c.words {
-		known := e.asked[w.key] || slices.ContainsFunc(e.passages, func(p passage) bool { return p.has[w.key] })
+		known := e.asked[w.key] || e.anywhere(w.key)
 		switch {
 		case w.class == number || w.class == negator || w.class == name && !heading:
 			return false

@@ -91,6 +91,10 @@ func withoutLinks(text string) string {
 	return strings.ReplaceAll(text, linkRemoved, "")
 }
 
+func (e *evidence) anywhere(key string) bool {
+	return slices.ContainsFunc(e.passages, func(p passage) bool { return p.has[key] })
+}
+
 // about reports whether l speaks of key: itself, under its heading or lead-in, or by a pronoun.
 func (e *evidence) about(l *line, key string) bool {
 	return l.has(key) || l.intro.has(key) || e.passages[l.passage].heading[key] || l.refersBack && e.precedes(l, key)

@@ -56,10 +56,11 @@ type Guard struct {
 	splitter  splitter
 	out       []Sentence
 
-	begun    bool    // something has been released
-	held     []piece // headings and lead-ins, until something passes under them
-	skipped  *piece  // the layout of what was withheld since the last release
-	item     int     // the highest number in a list so far
+	begun    bool     // something has been released
+	held     []piece  // headings and lead-ins, until something passes under them
+	skipped  *piece   // the layout of what was withheld since the last release
+	item     int      // the highest number in a list so far
+	columns  []string // of the table's header
 	inTable  bool
 	yesOrNo  *reply // until the sentence after it is judged
 	previous []word // of the last sentence that passed
@@ -146,6 +147,9 @@ func (g *Guard) takeLine(p piece) {
 		g.judge(p)
 		return
 	}
+	if p.shape == tableRow {
+		g.columns = strings.Split(bare, "|")
+	}
 	// A lead-in that states a fact is a sentence like any other.
 	switch {
 	case g.isLabel(bare, heading) && !declines(bare):
@@ -162,7 +166,7 @@ func (g *Guard) takeLine(p piece) {
 
 func (g *Guard) judge(p piece) {
 	bare, cited := g.uncite(p.text)
-	c := g.newClaim(bare, g.previous)
+	c := g.newClaim(g.labelCells(p, bare), g.previous)
 	support, fault := g.check(c, cited)
 	if strings.Contains(bare, NoAnswer) || declines(bare) && (fault != "" || c.framed) {
 		support, fault = nil, Declined
@@ -178,6 +182,21 @@ func (g *Guard) judge(p piece) {
 	g.previous = c.words
 	p.text = g.links.strip(bare)
 	g.release(p, support)
+}
+
+// labelCells reads a table's row as passages do, with each cell after its column's name.
+func (g *Guard) labelCells(p piece, text string) string {
+	if p.shape != tableRow {
+		return text
+	}
+	cells := strings.Split(text, "|")
+	for i, column := range g.columns[:min(len(g.columns), len(cells))] {
+		words := g.reader.read(column)
+		if len(words) > 0 && !slices.ContainsFunc(words, func(w word) bool { return w.content() && !g.anywhere(w.key) }) {
+			cells[i] = column + ":" + cells[i]
+		}
+	}
+	return strings.Join(cells, "|")
 }
 
 // takeCode writes a block's fences anew, so that every renderer sees it as code.
@@ -245,7 +264,7 @@ func (g *Guard) place(p piece) piece {
 
 // dropStale forgets the lead-ins of what was withheld, unless p goes on with their list or table.
 func (g *Guard) dropStale(p piece) {
-	if s := g.skipped; s != nil && s.text != "" && (s.prefix == "" || p.prefix == "") && (s.shape != tableRow || p.shape != tableRow) {
+	if s := g.skipped; s != nil && s.text != "" && (s.prefix == "" || p.prefix == "" && strings.ContainsAny(p.gap, "\r\n")) && (s.shape != tableRow || p.shape != tableRow) {
 		g.held = slices.DeleteFunc(g.held, func(h piece) bool { return !strings.Contains(h.prefix, "#") })
 	}
 }

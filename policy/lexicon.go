@@ -88,7 +88,7 @@ var lexicon = sync.OnceValue(func() *vocabulary {
 		denying: setOf(strings.Join(stems(`fail failure lack unable refuse forbid prohibit ban prevent avoid exclude except deny reject disable off stop
 			impossible instead rather optional absent missing block ignore skip omit rarely hardly only until unless exempt`), " ")),
 
-		ordinals:       setOf(strings.ReplaceAll(ordinalWords, ",", "")),
+		ordinals:       setOf(strings.Join(strings.FieldsFunc(ordinalWords, func(r rune) bool { return r < 'a' }), " ")),
 		ordinalEndings: setOf(`st nd rd th x`),
 		weakNumbers:    setOf(`one first once single 一 ein eine einen einem einer eins erste ersten`),
 		notNumbers:     setOf(`十分 万一 千万 百姓`),

@@ -2,7 +2,7 @@ package policy
 
 import (
 	"strings"
-	"unicode/utf8"
+	"unicode"
 )
 
 const linkRemoved = "(link removed)"
@@ -20,7 +20,7 @@ var (
 	htmlTag       = lazy(`(?i)<[a-z][^<>]*=[^<>]*>|</?(?:a|b|i|u|p|br|em|strong|span|div|img|sup|sub|code|ul|ol|li)\s*/?>|<!--.*?-->`)
 	autolink      = lazy(`<([a-zA-Z][a-zA-Z0-9+.-]+:[^\s<>]*|[^\s<>@]+@[^\s<>]+)>`)
 	tagStart      = lazy(`<[a-zA-Z][\w -]*>|<[a-zA-Z/!?]`)
-	bareAddress   = lazy(`(?i)(?:[a-z][a-z0-9+]*:\\?/\\?/|www\.|mailto:|xmpp:|\B//[a-z0-9-]+\.)[^\s<>` + "`" + `\x{3000}-\x{303f}\x{ff00}-\x{ffef}]+|[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z][\w-]*`)
+	bareAddress   = lazy(`(?i)(?:[a-z][a-z0-9+]*:\\?/\\?/|www\.|mailto:|xmpp:|\B//[a-z0-9-]+\.)[^\s<>\[` + "`" + `\x{3000}-\x{303f}\x{ff00}-\x{ffef}]+|(?:https?|ftp)://|(?:[\w.+-]+|[=!#$%&'*/?^{|}~])@[\w-]+(?:\.[\w-]+)*\.[a-z][\w-]*`)
 	activeCode    = lazy(`(?:\]\(|\]:|<[a-zA-Z][^>]*=).*(?://|\\|&#?\w+;|\w:)|<(?i:script|style)`)
 )
 
@@ -36,6 +36,7 @@ func (l links) add(source string) {
 	for field := range strings.FieldsSeq(strings.ReplaceAll(source, "](", " ")) {
 		if mayHoldAddress(field) {
 			for _, found := range bareAddress().FindAllString(field, -1) {
+				l[trimAddress(found)] = true
 				found, _, _ = strings.Cut(found, `"`)
 				l[trimAddress(found)] = true
 				l[strings.TrimPrefix(trimAddress(found), "mailto:")] = true
@@ -96,7 +97,7 @@ func (l links) stripProse(text string) string {
 	for _, m := range inlineLink().FindAllStringSubmatchIndex(text, -1) {
 		b.WriteString(l.disarm(text[at:m[0]]))
 		at = m[1]
-		label, target := l.disarm(text[m[4]:m[5]]), text[m[6]:m[7]]
+		label, target := strings.TrimSpace(l.stripProse(text[m[4]:m[5]])), text[m[6]:m[7]]
 		switch {
 		case m[3] > m[2]: // an image
 		case label != "" && strings.Trim(label, "0123456789") == "":
@@ -117,6 +118,9 @@ func (l links) disarm(text string) string {
 	text = referenceLink().ReplaceAllString(text, "$1")
 	text = autolink().ReplaceAllString(text, "$1")
 	text = htmlTag().ReplaceAllString(text, "")
+	if last := text[strings.LastIndexAny(text, " \t")+1:]; mayHoldAddress(last) && bareAddress().MatchString(last) {
+		text += " " // code or a link may follow
+	}
 	return tagStart().ReplaceAllStringFunc(l.stripAddresses(brokenSyntax.Replace(text)), func(tag string) string {
 		if strings.HasSuffix(tag, ">") { // a placeholder, such as <name>
 			return "`" + tag + "`"
@@ -130,18 +134,21 @@ func (l links) stripAddresses(text string) string {
 		return text
 	}
 	var b strings.Builder
-	at := 0
-	for _, m := range bareAddress().FindAllStringIndex(text, -1) {
-		b.WriteString(text[at:m[0]])
-		address, _, _ := strings.Cut(text[m[0]:m[1]], "[") // a marker may follow
-		address = trimAddress(address)
-		rest := text[m[0]+len(address) : m[1]]
-		if at = m[1]; !l[address] {
-			address = linkRemoved
-		} else if strings.Contains(rest, "[") || rest == "" && at < len(text) && text[at] >= utf8.RuneSelf {
-			address += " " // or a renderer would take what follows for more of the address
+	for {
+		m := bareAddress().FindStringIndex(text)
+		if m == nil {
+			return b.String() + text
 		}
-		b.WriteString(address + rest)
+		address := trimAddress(text[m[0]:m[1]])
+		b.WriteString(text[:m[0]])
+		if text = text[m[0]+len(address):]; !l[address] {
+			b.WriteString(linkRemoved)
+			continue
+		}
+		b.WriteString(address)
+		// A renderer would take words that follow with no space for more of the address.
+		if next := strings.TrimLeftFunc(text, func(r rune) bool { return unicode.IsPunct(r) || unicode.IsSymbol(r) }); next != "" && !strings.ContainsAny(next[:1], " \t") {
+			b.WriteString(" ")
+		}
 	}
-	return b.String() + text[at:]
 }

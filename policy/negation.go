@@ -17,7 +17,7 @@ func (t *trial) checkNegation() Fault {
 		}
 	}
 	for i, w := range t.words {
-		if isNegator(w) && !t.sourceDenies(i) &&
+		if isNegator(w) && !t.repeatsNegator(i) && !t.sourceDenies(i) &&
 			!slices.ContainsFunc(scope(t.words, i), func(j int) bool { return slices.Contains(opposed, t.homes[j]) }) {
 			return WrongNegation
 		}
@@ -102,6 +102,18 @@ func denies(words []word, i int, other func(key string) bool) bool {
 	return false
 }
 
+// repeatsNegator reports whether the support has the negator at words[i] among the same words.
+func (t *trial) repeatsNegator(i int) bool {
+	for _, l := range t.lines {
+		for _, at := range l.places[t.words[i].key] {
+			if left, right := t.echo(i, i+1, span{l, at, at + 1}); left+right >= 3 && (right > 0 || i+1 == len(t.words)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // subjectOf returns the last word with a topic before words[i] in its clause, or -1.
 func subjectOf(words []word, i int) int {
 	for j := i - 1; j >= 0 && words[j].clause == words[i].clause; j-- {
@@ -149,6 +161,20 @@ func (t *trial) spent(i int, h span) bool {
 
 // claimDenies reports whether the claim keeps the negator at l.words[at], or leaves out what it governs.
 func (t *trial) claimDenies(l *line, at int) bool {
+	negator, kept, dropped := span{l, at, at + 1}, 0, 0
+	if at+1 < len(l.words) && l.words[at+1].text == "有" {
+		negator.to++
+	}
+	for i, w := range t.words {
+		if left, right := t.echo(i, i+1, span{l, at, at + 1}); isNegator(w) {
+			kept = max(kept, left+right)
+		} else if left, right := t.echo(i, i, negator); right > 0 && (left > 0 || i == 0 && at == 0) {
+			dropped = max(dropped, left+right)
+		}
+	}
+	if max(kept, dropped) >= 3 { // the claim has the very words around it
+		return kept >= dropped
+	}
 	used := func(j int) int { return slices.Index(t.homes, span{l, j, j + 1}) }
 	governed := scope(l.words, at)
 	if len(governed) > 0 && used(governed[0]) >= 0 {

@@ -112,11 +112,11 @@ func readDate(t []token) (words []word, used int) {
 		return nil, 0
 	}
 	value := func(text string) word { return word{key: "#" + withoutZeros(text), text: text, class: number} }
-	if len(t) > 3 && digitCount(t[0]) == 4 && digitCount(t[1]) == 2 && digitCount(t[2]) == 2 && t[1].gap == "-" && t[2].gap == "-" {
+	if digitCount(t[0]) == 4 && digitCount(t[1]) == 2 && digitCount(t[2]) == 2 && t[1].gap == "-" && t[2].gap == "-" {
 		return []word{value(t[0].Text), {key: "@" + withoutZeros(t[1].Text), text: t[1].Text, class: name}, value(t[2].Text)}, 3
 	}
 	clock, used := t[0].Text, 1
-	if t[1].gap == ":" && digitCount(t[0]) > 0 {
+	if t[1].gap == ":" && t[1].Text != "" && digitCount(t[0]) > 0 {
 		clock, used = clock+":"+t[1].Text, 2
 	}
 	if next := t[used]; next.Text == "am" || next.Text == "pm" {

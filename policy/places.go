@@ -129,7 +129,7 @@ func sortOf(w word) string {
 		return "time"
 	case w.class == number:
 		return "number of " + cmp.Or(lexicon().measures[w.unit], w.unit)
-	case w.key[0] == '@':
+	case strings.HasPrefix(w.key, "@"):
 		return "calendar"
 	case w.named():
 		return "name"
@@ -138,30 +138,37 @@ func sortOf(w word) string {
 }
 
 func (t *trial) checkPlaces() Fault {
+	for i, w := range t.words {
+		if w.content() && (w.class == number || sortOf(w) == "calendar") && (!t.anchored(i) || t.displaced(i, i+1) || t.reversesRange(i)) {
+			return WrongNumber
+		}
+	}
 	subject := true
 	for i, w := range t.words {
-		if !w.content() || w.isUnit {
-			continue
-		}
-		fault := WrongName
-		if sortOf(w) != "name" {
-			fault = WrongNumber
-		}
 		switch {
-		case w.class >= name && !t.anchored(i):
-			return fault
-		case w.class == plain:
+		case w.class == plain && !w.isUnit:
 			if t.replacesWord(i, subject) || t.replacesCharacters(i) {
 				return Unsupported
 			}
-		case t.displaced(i, i+1):
-			return fault
-		case w.named() && (i == 0 || nameEnd(t.words, i-1) == i) && nameEnd(t.words, i) > i+1 && t.displaced(i, nameEnd(t.words, i)):
-			return fault
+		case w.named() && sortOf(w) == "name":
+			end := nameEnd(t.words, i)
+			whole := end > i+1 && (i == 0 || !t.words[i-1].named() || w.comma)
+			if w.class == name && !t.anchored(i) || t.displaced(i, i+1) || whole && t.displaced(i, end) {
+				return WrongName
+			}
 		}
-		subject = false
+		subject = subject && !w.content()
 	}
 	return ""
+}
+
+// reversesRange reports whether the claim has "10 to 5" for "5 to 10".
+func (t *trial) reversesRange(i int) bool {
+	if i+2 >= len(t.words) || t.words[i+1].text != "to" || t.words[i+2].class != number {
+		return false
+	}
+	a, b := t.homes[i], t.homes[i+2]
+	return a.line != nil && a.line == b.line && a.from == b.from+2 && a.line.words[b.to].text == "to"
 }
 
 // anchored reports whether a number or a name stands in a sentence about what its clause is about.
@@ -258,14 +265,23 @@ func (t *trial) ownPlaces(from, to int) (spans []span) {
 // beats reports whether rival has a better right than home to the place of words[from:to].
 func (t *trial) beats(from, to int, rival, home span, own float64) bool {
 	w, r := t.words[from], rival.first()
+	if w.class == number && w.unit == "" && home.line != nil && (to == len(t.words) || t.words[to].class != plain || t.words[to].comma) {
+		w.unit = home.first().unit // "30" for "30 days", but not "30 people"
+	}
 	fit := t.fit(from, to, rival)
-	if fit < 0.25 || t.topic != nil && t.asked[r.key] && !t.keys[r.key] {
+	if w.class == number && sortOf(w) == sortOf(r) && home.line != nil && !t.keys[r.key] && own < fit+1.5 && t.misattributed(from, home, rival) {
+		return true
+	}
+	if fit < 0.25 || t.answers && r.class != number && t.asked[r.key] && !t.keys[r.key] {
 		return false
 	}
 	if home.line == rival.line && w.named() && t.listed(from, to, home, rival) {
 		return false
 	}
 	left, right := t.echo(from, to, rival)
+	if fit <= own && (home.line == rival.line || w.named() && left+right < 2) {
+		return false
+	}
 	if j, kept := t.user(rival, from, to); j >= 0 && (kept >= fit || t.homes[j].line == rival.line && t.homes[j].from == rival.from) {
 		if kept < fit/2 && left > 0 && right > 0 && fit > own+1 {
 			return true
@@ -338,14 +354,11 @@ func (t *trial) spliced(i int, home, rival span) bool {
 	if home.line == rival.line || home.first().unit != rival.first().unit {
 		return false
 	}
-	// A sentence with a subject of its own is not about its heading.
-	subject := home.line.words[slices.IndexFunc(home.line.words, word.content)]
-	ownSubject := !home.line.refersBack && subject.class != number && !t.keys[subject.key]
 	shared, theirs := false, false
 	for _, w := range t.words {
 		if w.clause == t.words[i].clause && w.content() && !w.isUnit && w.key != t.words[i].key && rival.line.has(w.key) {
 			shared = shared || home.line.has(w.key)
-			theirs = theirs || !t.about(home.line, w.key) || ownSubject && !home.line.has(w.key) && !home.line.intro.has(w.key)
+			theirs = theirs || !t.about(home.line, w.key)
 		}
 	}
 	return shared && theirs
@@ -405,4 +418,47 @@ func (t *trial) replacesCharacters(i int) bool {
 		}
 	}
 	return false
+}
+
+// misattributed reports whether the claim is about the rival's subject, while the
+// number at home belongs to another subject that the claim never mentions.
+func (t *trial) misattributed(i int, home, rival span) bool {
+	about := set{}
+	distinct := 0 // words that only the home has
+	for j, w := range slices.Concat(t.words, t.topic) {
+		if w.content() && !w.isUnit && w.class != number && !lexicon().telling[w.text] {
+			about[w.key] = true
+			if (j >= len(t.words) || w.clause == t.words[i].clause) && home.line.has(w.key) && !rival.line.has(w.key) {
+				distinct++
+			}
+		}
+	}
+	ours, theirs := home.subject(), rival.subject()
+	only := func(a, b set) (some, mentioned bool) {
+		for key := range a {
+			some, mentioned = some || !b[key], mentioned || !b[key] && about[key]
+		}
+		return some, mentioned
+	}
+	differs, oursMentioned := only(ours, theirs)
+	_, theirsMentioned := only(theirs, ours)
+	return distinct < 2 && differs && !oursMentioned && theirsMentioned
+}
+
+// subject returns the first run of words with a topic in the statement around s.
+// It is empty if the statement opens with a pronoun.
+func (s span) subject() set {
+	lex, words, start := lexicon(), s.line.words, s.from
+	for ; start > 0 && !words[start].opens; start-- {
+	}
+	subject := set{}
+	for _, w := range words[start:] {
+		topical := w.content() && w.class != number && !w.isUnit && !lex.telling[w.text]
+		if len(subject) > 0 && (!topical || w.comma) || lex.pronouns[w.text] || len(subject) == 3 {
+			break
+		} else if topical {
+			subject[w.key] = true
+		}
+	}
+	return subject
 }

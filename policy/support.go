@@ -191,7 +191,7 @@ func (t *trial) checkPresence() Fault {
 	for i, w := range t.words {
 		switch {
 		case t.holds(w.key):
-		case w.class == number || w.class == name && w.key[0] == '@':
+		case w.class == number || sortOf(w) == "calendar":
 			return WrongNumber
 		case w.class == name && !t.completesName(i):
 			return WrongName

@@ -29,6 +29,7 @@ type word struct {
 	class  class
 	isUnit bool    // it is the unit of the number before
 	comma  bool    // punctuation comes before it
+	opens  bool    // a statement starts here, after a semicolon or ", and"
 	clause int     // counts the commas and conjunctions before it
 	at     float64 // its place, in which fillers take little room and clause breaks much
 }
@@ -54,11 +55,14 @@ type token struct {
 	gap, stem string
 }
 
-// tokenize ends its result with an empty token, whose gap is the rest of text.
+const padding = 3
+
+// tokenize ends its result with empty tokens, so that readers can look ahead.
+// The gap of the first is the rest of text.
 func (r reader) tokenize(text string) []token {
 	text = terms.Normal(text)
 	split := slices.DeleteFunc(terms.Split(nil, text), func(t terms.Token) bool { return t.Kind != terms.Word || t.Text == "" })
-	tokens, end := make([]token, 0, len(split)+1), 0
+	tokens, end := make([]token, 0, len(split)+padding), 0
 	for i, stem := range r.language.Stems(split) {
 		t := split[i]
 		if base, ok := lexicon().irregular[t.Text]; ok && r.english() {
@@ -66,14 +70,14 @@ func (r reader) tokenize(text string) []token {
 		}
 		tokens, end = append(tokens, token{t, text[end:t.Start], stem}), t.Start+len(t.Written)
 	}
-	return append(tokens, token{gap: text[end:]})
+	return append(tokens, token{gap: text[end:]}, token{}, token{})
 }
 
 func (r reader) read(text string) []word {
 	tokens := r.tokenize(text)
 	words := make([]word, 0, len(tokens))
 	clause, at, aside := 0, 0.0, 0.0
-	for i := 0; i < len(tokens)-1; {
+	for i := 0; i < len(tokens)-padding; {
 		t := tokens[i]
 		found, used := r.readNumber(tokens, i)
 		if used == 0 {
@@ -99,6 +103,7 @@ func (r reader) read(text string) []word {
 			if terms.Unspaced(w.text) {
 				step *= 0.6
 			}
+			w.opens = strings.Contains(t.gap, ";") || comma && conjunction && t.Text != "which" && t.Text != "who"
 			w.comma, w.clause, w.at = comma, clause, at+step/2
 			words, at, comma = append(words, w), at+step, false
 		}
