@@ -115,6 +115,7 @@ func (d *download) complete(ctx context.Context, f file, partial string) error {
 		if have >= f.size {
 			return nil
 		}
+		d.report(have) // first, so that a slow or silent server is named while it is awaited
 		resp, err := d.request(ctx, f, have)
 		if err != nil {
 			return err
@@ -178,7 +179,6 @@ func (d *download) save(resp *http.Response, f file, partial string, have int64)
 	if err != nil {
 		return 0, err
 	}
-	d.report(have)
 	n, err := io.Copy(io.MultiWriter(out, &meter{d, have}), io.LimitReader(resp.Body, f.size-have))
 	return n, cmp.Or(err, out.Sync(), out.Close())
 }

@@ -30,8 +30,9 @@ type Progress struct {
 
 // Fetch returns a folder that holds the model's config.json, tokenizer.json and
 // model.safetensors. If it has to download, it calls progress (which may be nil)
-// on the caller's goroutine, about ten times a second and last with Done equal
-// to Total. An error is one sentence with the cause and the way out.
+// on the caller's goroutine: before it connects, about ten times a second, and on
+// success last with Done equal to Total. An error is one sentence with the cause
+// and the way out.
 func (h Hub) Fetch(ctx context.Context, m Model, progress func(Progress)) (dir string, err error) {
 	if h.Dir == "" {
 		return UserCache().Fetch(ctx, m, progress)

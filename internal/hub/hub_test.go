@@ -44,6 +44,16 @@ func TestFetchDownloadsOnceIntoPythonsLayout(t *testing.T) {
 	w.must(err)
 }
 
+func TestADownloadIsAnnouncedBeforeAnythingIsSent(t *testing.T) {
+	w := newWorld(t, nil)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, err := Hub{}.Fetch(ctx, tiny, func(Progress) { cancel() })
+	if asked := w.asked(); !errors.Is(err, context.Canceled) || asked != "" {
+		t.Errorf("got %v, after asking for %q", err, asked)
+	}
+}
+
 func TestABlobOfAnotherRevisionIsReused(t *testing.T) {
 	w := newWorld(t, nil)
 	w.write(w.weightsBlob(), content[weights])
