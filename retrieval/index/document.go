@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"math"
+	"path"
 
 	bleve "github.com/blevesearch/bleve_index_api"
 
@@ -31,8 +32,10 @@ type shape struct {
 func NewDocument(f File, note markdown.Note) *Document {
 	f.Aliases, f.Tags, f.Date, f.BadFrontMatter = note.Aliases, note.Tags, note.Date, note.BadFrontMatter
 	f.Unread = note.Unread
-	if f.Date.IsZero() {
-		f.Date = dateOf(f.Source)
+	for _, name := range []string{path.Base(f.Source), f.Source} {
+		if f.Date.IsZero() {
+			f.Date = markdown.FindDate(name)
+		}
 	}
 	passages := make([]*markdown.Passage, len(note.Passages))
 	for i := range passages {

@@ -3,7 +3,6 @@ package index
 import (
 	"crypto/sha256"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -132,17 +131,4 @@ func restates(title, name string) bool {
 		return len(slices.DeleteFunc(stems, shared)) == 0
 	}
 	return slices.ContainsFunc(stems, shared)
-}
-
-var dateInName = regexp.MustCompile(`(?:^|\D)((?:19|20)\d\d)[-_./ ]?(\d\d)[-_./ ]?(\d\d)(?:\D|$)`)
-
-// dateOf finds the date in the name of a daily note or a post. Only the order
-// year, month, day is read, since the others are ambiguous.
-func dateOf(source string) time.Time {
-	m := dateInName.FindStringSubmatch(source)
-	if m == nil {
-		return time.Time{}
-	}
-	date, _ := time.Parse("20060102", m[1]+m[2]+m[3]) // zero unless it is a real day
-	return date
 }

@@ -155,6 +155,9 @@ func (d *document) addFields(fields []field, start, end int) {
 		}
 		at = trim(d.src, at)
 		key := strings.ToLower(strings.NewReplacer("-", "", "_", "", " ", "").Replace(f.key))
+		if _, rest, _ := strings.Cut(d.src[at.start:max(at.start, at.end)], ":"); key == "tags" && len(f.values) == 0 {
+			f.values, f.list = hashtags(rest), true
+		}
 		text := strings.Join(f.values, ", ")
 		switch {
 		case text == "" || listed(silentKeys, key):
@@ -181,6 +184,18 @@ func (d *document) addFields(fields []field, start, end int) {
 			d.endField(at)
 		}
 	}
+}
+
+// hashtags reads "tags: #a #b", which to YAML is a comment. A "# remark" is still one.
+func hashtags(text string) (tags []string) {
+	for _, word := range strings.Fields(strings.ReplaceAll(text, ",", " ")) {
+		if len(word) > 1 && word[0] == '#' {
+			tags = append(tags, word)
+		} else if word != "-" {
+			break
+		}
+	}
+	return tags
 }
 
 // endField ends a field's sentence. Its rendering has no map to the source, so
@@ -221,22 +236,10 @@ func (d *document) propertyLinks(value string) string {
 	return propertyLink().ReplaceAllStringFunc(value, func(link string) string { return d.addWikiLink(link[2:len(link)-2], false) })
 }
 
-// parseDate reads the forms that cannot be mistaken. 01/02/2024 is not one.
+// parseDate also takes a bare month, as its first day.
 func parseDate(s string) time.Time {
-	s = strings.Trim(s, "[]")
-	for _, layout := range []string{
-		time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05 Z07:00", "2006-01-02 15:04:05 -0700", "2006-01-02T15:04:05-0700",
-		"2006-01-02T15:04:05", "2006-01-02 15:04:05", "2006-01-02T15:04", "2006-01-02 15:04", "2006-1-2", "2006/1/2", "2006.1.2", "20060102",
-		"2006年1月2日", "2.1.2006", "January 2, 2006", "Jan 2, 2006", "January 2 2006", "Jan 2 2006", "2 January 2006", "2 Jan 2006",
-		"Monday, January 2, 2006", time.RFC1123Z, time.RFC1123, "2006-01",
-	} {
-		if date, err := time.Parse(layout, s); err == nil {
-			return date
-		}
+	if month, err := time.Parse("2006-01", s); err == nil {
+		return month
 	}
-	if len(s) > len(time.DateOnly) { // a time in some other form follows
-		date, _ := time.Parse(time.DateOnly, s[:len(time.DateOnly)])
-		return date
-	}
-	return time.Time{}
+	return FindDate(shorten(s, maxHeading))
 }

@@ -239,6 +239,7 @@ func (definitions) Transform(node *ast.Paragraph, reader text.Reader, pc parser.
 
 // emphasis also reads stars that CommonMark leaves as text but whose meaning is
 // plain: "**注意：**请", "**Note:**Text", and "** Name **" on a line of its own.
+// It keeps a lone star inside a word, since "2*3*4" does not say 234.
 type emphasis struct{ parser.InlineParser }
 
 func (e emphasis) Parse(parent ast.Node, reader text.Reader, pc parser.Context) ast.Node {
@@ -248,6 +249,9 @@ func (e emphasis) Parse(parent ast.Node, reader text.Reader, pc parser.Context) 
 		after, _ := utf8.DecodeRune(reader.Source()[d.Segment.Stop:])
 		d.CanOpen = d.CanOpen || wide(after) && wide(before)
 		d.CanClose = d.CanClose || wide(before)
+		if d.Length == 1 && before < utf8.RuneSelf && after < utf8.RuneSelf && isAlnum(byte(before)) && isAlnum(byte(after)) {
+			d.CanOpen, d.CanClose = false, false
+		}
 		if rest, _ := reader.PeekLine(); d.Length == 2 {
 			d.CanOpen = d.CanOpen || before == '\n'
 			d.CanClose = d.CanClose || before == ':' || before == '—' || before == ' ' && (util.IsBlank(rest) || bytes.HasPrefix(util.TrimLeftSpace(rest), []byte("<a ")))

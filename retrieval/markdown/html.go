@@ -74,6 +74,8 @@ func (h *htmlReader) read(source string, offset int) {
 			h.title(raw, at)
 		case kind == html.TextToken && h.hidden == "":
 			h.text(raw, at.start)
+		case kind == html.CommentToken && !h.page && strings.HasPrefix(raw, "<!--") && !strings.Contains(raw, "-->"):
+			h.text(raw, at.start) // a slip must not hide the rest of the note
 		case kind == html.StartTagToken && h.hidden == "" && !h.page && h.placeholder(raw):
 			z.NextIsNotRawText()
 			h.block.literal(at.start, at.end)

@@ -230,6 +230,11 @@ func (r *reader) row(t *table, row span) {
 	row = trim(r.src, row)
 	start := row.start
 	for i := row.start; i <= row.end; i++ {
+		if inner, ok := strings.CutPrefix(r.src[i:row.end], "[["); ok { // the bar in [[note|label]] ends no cell
+			if n := strings.IndexAny(inner, "[]"); n > 0 && strings.HasPrefix(inner[n:], "]]") {
+				i += n + 2
+			}
+		}
 		if i < row.end && (r.src[i] != '|' || i > row.start && r.src[i-1] == '\\') {
 			continue
 		}

@@ -27,7 +27,7 @@ type Note struct {
 	Title          string // from the front matter, or else the first top-level heading
 	Aliases        []string
 	Tags           []string  // from the front matter and the text, without "#"
-	Date           time.Time // from the front matter; UTC unless it gives a zone
+	Date           time.Time // the day that the front matter gives, in UTC
 	BadFrontMatter bool      // it did not parse, and was kept as text
 	Unread         string    // if some pages could not be read: which, and what to do
 	Links          []Link
