@@ -18,6 +18,7 @@ type claim struct {
 
 const (
 	maxClaimWords = 500
+	maxTopic      = 40 // words
 	sourceNames   = `(?:the |this |these |your )?(?:provided |given |above |first |second |third )?` + theSources + `(?: \d+(?: and \d+)?)?(?: provided| given| above)?`
 )
 
@@ -25,7 +26,7 @@ var (
 	// Words about the answer, which the passages cannot be expected to hold.
 	framing = lazy(`(?i)\b(?:according to|based on|as (?:\w+ )?in)(?: ` + sourceNames + `\b| ?,)|^\W*(?:in|from|per) ` + sourceNames + `,` +
 		`|^\W*(?:` + sourceNames + ` )?(?:also )?(?:says?|states?|mentions?|explains?|indicates?) that\b|^\W*` + sourceNames + ` (?:says?|states?|mentions?)\b` +
-		`|\((?:see )?(?:passage|source)s? \d+\)|^\W*(?:the (?:short )?answer is|answer:|note(?: that|:)|in (?:short|summary|addition|other words)|for (?:example|instance)|sure\b|step \d+|(?:second|third)(?:ly)?,)` +
+		`|\((?:see )?(?:passage|source)s? \d+\)|^\W*(?:the (?:short )?answer is|answer:|note(?: that|:)|in (?:short|summary|addition|other words)|for (?:example|instance)|sure\b|step \d+(?::|\W*$)|(?:second|third)(?:ly)?,)` +
 		`|\blaut (?:dem |der |des )?(?:Text|Passage|Abschnitt|Dokument)\w*|根据(?:提供的|上述)?(?:文章|段落|文档|资料|文本|上文)`)
 	ofSources = lazy(`(?i)\b(?:passages?|context|excerpts?|I)\b`)
 	quoted    = lazy(`"([^"]+)"|“([^“”]+)”|„([^“”]+)[“”]|«([^»]+)»|「([^」]+)」|(?:^|\s)['‘]([^'‘’]+)['’](?:\W|$)`)
@@ -60,7 +61,7 @@ func (e *evidence) newClaim(text string, previous []word) *claim {
 		topic = previous
 	}
 	own := keysOf(c.words)
-	for _, w := range topic[:min(len(topic), 40)] {
+	for _, w := range topic[:min(len(topic), maxTopic)] {
 		if w.content() && !own[w.key] {
 			c.topic, own[w.key] = append(c.topic, w), true
 		}

@@ -266,3 +266,32 @@ func BenchmarkGuard(b *testing.B) {
 		})
 	}
 }
+
+func TestFactsOfOtherRowsAndPassagesDoNotMix(t *testing.T) {
+	passages := []Passage{
+		{Heading: "ops/backup.md > Backups", Sentences: []string{
+			"Priya Nair owns the backup job.", "Tier: Hot; Price per month: 120 EUR; Region: Frankfurt", "Tier: Cold; Price per month: 35 EUR; Region: Dublin",
+		}},
+		{Heading: "warsaw.md > Warsaw", Sentences: []string{"Warsaw is the capital of Poland.", "Each local resident has a vote."}},
+	}
+	for text, want := range map[string]bool{
+		"The backup job is owned by Priya Nair.":                             true,
+		"The Hot tier costs 120 EUR per month, and the Cold tier 35 EUR.":    true,
+		"The Cold tier is in the Dublin region.":                             true,
+		"The backup job is owned by Priya Nair, a local resident of Warsaw.": false,
+		"The backup job is owned by Priya Nair, who lives in Warsaw.":        false,
+		"The backup job is owned by Priya Nair, who lives in Dublin.":        false,
+		"The backup job in Warsaw is owned by Priya Nair.":                   false,
+		"Tier: Hot; Price per month: 35 EUR; Region: Dublin":                 false,
+		"Tier: Hot; Price per month: 120 EUR; Region: Dublin":                false,
+		"Tier: Hot; Price per month: 35 EUR; Region: Frankfurt":              false,
+		"The Hot tier costs 35 EUR per month.":                               false,
+		"The Hot tier is in Dublin.":                                         false,
+	} {
+		for _, marker := range []string{"", " [1]", " [1][2]"} {
+			if got, faults := run(NewGuard("", passages), text+marker); (got != "") != want {
+				t.Errorf("%q gives %q %v", text+marker, got, faults)
+			}
+		}
+	}
+}

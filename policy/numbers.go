@@ -57,8 +57,8 @@ func (r reader) readNumber(tokens []token, i int) (words []word, used int) {
 	case suffix == "s" && len(value) == 4 || suffix == "er": // the 1970s
 		value += "s"
 	case suffix != "":
-		if unit.text = suffix; lex.units[suffix] == "" {
-			return nil, 0 // an identifier, such as 2fa
+		if unit.text = suffix; lex.units[suffix] == "" || strings.HasSuffix(rest[0].Written, "D") {
+			return nil, 0 // an identifier, such as 2fa or 3D
 		}
 	case next.Text == "per" && rest[used+1].Text == "cent":
 		w.unit, used = lex.units["%"], used+2

@@ -177,7 +177,7 @@ func (t *trial) anchored(i int) bool {
 	if home == nil {
 		return fact.class != number || t.inHeading(fact.key) && t.occurrences(i, t.pool) == nil
 	}
-	here, elsewhere := 0, 0
+	here, elsewhere, foreign := 0, 0, 0
 	for j, w := range t.words {
 		if w.clause != fact.clause || !w.content() || w.isUnit || w.class == number && fact.class == number || j == i {
 			continue
@@ -186,7 +186,12 @@ func (t *trial) anchored(i int) bool {
 			here++
 		} else if t.holds(w.key) && !t.about(home, w.key) && (t.homes[j].line == nil || !t.about(t.homes[j].line, fact.key)) {
 			elsewhere++
+		} else if !t.holds(w.key) {
+			foreign++
 		}
+	}
+	if here == 0 && foreign > 0 && home != t.lines[0] && !t.about(t.lines[0], fact.key) && !t.asked[fact.key] {
+		return false // picked from a sentence that has nothing else to do with the claim
 	}
 	return elsewhere <= here || t.inHeading(fact.key) || fact.class == name && (here > 0 || t.asked[fact.key] && !t.exact)
 }
@@ -354,9 +359,12 @@ func (t *trial) spliced(i int, home, rival span) bool {
 	if home.line == rival.line || home.first().unit != rival.first().unit {
 		return false
 	}
+	// In rows of one form, the other half may be clauses away.
+	left, right := t.echo(i, i+1, rival)
+	parallel := left+right >= 3 && !t.keys[rival.first().key] && slices.Contains(t.lines, rival.line)
 	shared, theirs := false, false
 	for _, w := range t.words {
-		if w.clause == t.words[i].clause && w.content() && !w.isUnit && w.key != t.words[i].key && rival.line.has(w.key) {
+		if (parallel || w.clause == t.words[i].clause) && w.content() && !w.isUnit && w.key != t.words[i].key && rival.line.has(w.key) {
 			shared = shared || home.line.has(w.key)
 			theirs = theirs || !t.about(home.line, w.key)
 		}
@@ -461,4 +469,20 @@ func (s span) subject() set {
 		}
 	}
 	return subject
+}
+
+// checkRows wants a claim that draws on several rows of a table to name each by its first cell.
+func (t *trial) checkRows() Fault {
+	rows, unnamed := 0, false
+	for _, l := range t.lines {
+		first, _, isRow := strings.Cut(l.text, "; ")
+		if _, value, labelled := strings.Cut(first, ": "); isRow && labelled {
+			rows++
+			unnamed = unnamed || !slices.ContainsFunc(t.reader.read(value), func(w word) bool { return w.content() && t.keys[w.key] })
+		}
+	}
+	if rows > 1 && unnamed {
+		return Unsupported
+	}
+	return ""
 }

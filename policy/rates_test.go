@@ -21,6 +21,7 @@ func half() int {
 
 // measure counts a sentence as passing only if nothing of it is withheld.
 func measure(t *testing.T, cases []trialCase) tally {
+	t.Parallel()
 	counts := tally{}
 	var read *evidence
 	for i, c := range cases {
@@ -40,7 +41,7 @@ func measure(t *testing.T, cases []trialCase) tally {
 		case "other":
 			counts.add(passed, c.change)
 		default:
-			counts.add(passed, "swapped", "swapped "+group, "swapped "+c.change+".", "swapped "+group+", "+c.kind)
+			counts.add(passed, "swapped", "swapped "+group, "swapped by sort, "+c.change, "swapped "+group+", "+c.kind)
 		}
 		if *development && passed != (c.change == "") {
 			t.Logf("MISS %s/%s %v: %s %s\n\t%s", c.kind, c.change, got[max(0, min(withheld, len(got)-1)):], c.question, c.text, c.passages[1].Text)

@@ -17,7 +17,7 @@ var declining = lazy(`(?i)^\W*no[ _\\-]*answer\b|^\W*(?:unknown|unanswerable|n/a
 	`|\b` + theSources + `(?: \w+){0,2} (?:(?:do|does|did)(?: not|n['’]t) (?:\w+ ){0,2}` + toTell + `|` + toTell + `s? no(?:thing)?\b|makes? no mention)` +
 	`|\b(?:none|neither) of the (?:\w+ )?` + theSources +
 	`|(?:\bnot|n['’]t|\bcannot) (?:\w+ ){0,2}(?:mentioned|stated|specified|provided|given|found|covered|available|included|addressed|answered|determined) (?:\w+ )?(?:in|by|from|on) (?:any of )?(?:the|these|this|your) (?:\w+ )?` + theSources +
-	`|\bI(?: am|['’]m)? (?:do not|don['’]t|cannot|can['’]t|could not|couldn['’]t|did not|didn['’]t|unable to|was unable to|not able to|not) (?:\w+ )?(?:know|find|answer|determine|tell|say|see|have|provide|sure|help)\b` +
+	`|\bI(?: am|['’]m)? (?:do not|don['’]t|cannot|can['’]t|could not|couldn['’]t|did not|didn['’]t|unable to|was unable to|not able to|not) (?:\w+ )?(?:know|find|answer|determine|tell|say|see|have (?:enough|any|that|this|the|sufficient|access|information)|provide|sure|help)\b` +
 	`|\b(?:no|not enough|insufficient|n['’]t enough) (?:\w+ )?(?:information|mention)\b|^\W*(?:I['’]m |I am )?sorry\b` +
 	`|\bkeine (?:\w+ )?(?:Informationen|Angaben?|Antwort)\b|\bnicht (?:erwähnt|beantworte)|\bich weiß (?:es )?nicht` +
 	`|(?:没有|未)(?:提到|提及|提供|说明|找到|相关)|无法(?:回答|确定)|我不知道`)

@@ -49,19 +49,29 @@ func (e *evidence) candidates(c *claim, cited []int) (tries [][]int) {
 		}
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return overlap[b] - overlap[a] })
+	// Only a sentence of several statements may rest on several passages.
+	joined := slices.ContainsFunc(c.words, func(w word) bool {
+		return w.opens || lexicon().conjunctions[w.text] && w.text != "which" && w.text != "who"
+	})
 	add := func(within ...int) {
-		if len(within) > 0 && !slices.ContainsFunc(tries, func(t []int) bool { return slices.Equal(t, within) }) {
+		if (len(within) == 1 || len(within) > 1 && joined) && !slices.ContainsFunc(tries, func(t []int) bool { return slices.Equal(t, within) }) {
 			tries = append(tries, within)
 		}
 	}
 	// A marker must not win over a passage that has clearly more of the sentence.
-	if len(cited) != 1 || 5*overlap[cited[0]] >= 4*overlap[order[0]] {
-		add(cited[:min(len(cited), maxLines)]...)
+	cited = cited[:min(len(cited), maxLines)]
+	for _, i := range cited {
+		if 5*overlap[i] >= 4*overlap[order[0]] {
+			add(i)
+		}
+	}
+	if len(cited) > 1 {
+		add(cited...)
 	}
 	for _, i := range order[:min(len(order), most)] {
 		add(i)
 	}
-	if len(order) > 1 && len(c.words) > 0 && c.words[len(c.words)-1].clause > 0 {
+	if len(order) > 1 {
 		add(order[:2]...)
 	}
 	return tries
@@ -98,7 +108,7 @@ func (t *trial) inHeading(key string) bool {
 func (t *trial) run() Fault {
 	t.respell()
 	t.keys = keysOf(t.words)
-	for _, step := range []func() Fault{t.checkPresence, t.checkQuotes, t.align, t.checkTopic, t.checkPlaces, t.checkNegation, t.checkCoverage} {
+	for _, step := range []func() Fault{t.checkPresence, t.align, t.checkPresence, t.checkQuotes, t.checkTopic, t.checkPlaces, t.checkRows, t.checkNegation, t.checkCoverage} {
 		if fault := step(); fault != "" {
 			return fault
 		}
@@ -270,6 +280,11 @@ func (t *trial) align() Fault {
 	if t.lines == nil {
 		return Unsupported
 	}
+	// A passage that gives no sentence is not cited, so its words do not count.
+	t.within = slices.DeleteFunc(slices.Clone(t.within), func(i int) bool {
+		return !slices.ContainsFunc(t.lines, func(l *line) bool { return l.passage == i })
+	})
+	t.pool = slices.DeleteFunc(t.pool, func(l *line) bool { return !slices.Contains(t.within, l.passage) })
 	for i, w := range t.words {
 		if t.homes[i] = (span{}); w.content() {
 			t.homes[i], _ = t.bestOf(i, i+1, t.occurrences(i, t.lines))
@@ -300,11 +315,17 @@ func (t *trial) gain(l *line) (gain float64) {
 func (t *trial) checkCoverage() Fault {
 	var total, found float64
 	foreign := 0.0
+	clauses := map[int]struct{ found, total int }{}
 	for i, w := range t.words {
 		if !w.content() || w.isUnit || lexicon().framing[w.text] && t.homes[i].line == nil {
 			continue
 		}
 		total++
+		n := clauses[w.clause]
+		if n.total++; t.holds(w.key) || t.asked[w.key] || t.homes[i].line != nil {
+			n.found++
+		}
+		clauses[w.clause] = n
 		switch {
 		case t.homes[i].line != nil || t.inHeading(w.key):
 			found, foreign = found+1, 0
@@ -318,6 +339,11 @@ func (t *trial) checkCoverage() Fault {
 			foreign++
 		}
 		if foreign >= maxForeign {
+			return Unsupported
+		}
+	}
+	for _, n := range clauses {
+		if n.total >= 3 && 5*n.found < 2*n.total { // an addition to a sentence that is otherwise right
 			return Unsupported
 		}
 	}
@@ -338,9 +364,9 @@ func (t *trial) checkTopic() Fault {
 	if !t.answers {
 		return ""
 	}
-	share := func(lines ...*line) (n int) {
-		for _, w := range t.question {
-			if w.content() && !t.inHeading(w.key) && slices.ContainsFunc(lines, func(l *line) bool { return t.about(l, w.key) }) {
+	count := func(has func(key string) bool) (n int) {
+		for _, w := range t.question[:min(len(t.question), maxTopic)] {
+			if w.content() && !t.inHeading(w.key) && has(w.key) {
 				n++
 			}
 		}
@@ -348,20 +374,21 @@ func (t *trial) checkTopic() Fault {
 	}
 	most := 0
 	for _, l := range t.pool {
-		direct := 0
-		for _, w := range t.question {
-			if w.content() && !t.inHeading(w.key) && l.has(w.key) {
-				direct++
-			}
-		}
-		most = max(most, direct)
+		most = max(most, count(l.has))
 	}
-	// The sentence that holds the answer itself, not those that hold the question's words.
+	strays := func(lines ...*line) bool {
+		return most >= 2 && most >= 2*count(func(key string) bool {
+			return slices.ContainsFunc(lines, func(l *line) bool { return t.about(l, key) })
+		})
+	}
+	// The answer itself must stand there too, and not only the question's words.
 	for i, w := range t.words {
-		if h := t.homes[i]; h.line != nil && !t.asked[w.key] && !w.isUnit && most >= 2 && 2*share(h.line) <= most && !t.about(t.lines[0], w.key) ||
-			i == 0 && most >= 2 && 2*share(t.lines...) <= most {
+		if home := t.homes[i].line; home != nil && !t.asked[w.key] && !w.isUnit && !t.about(t.lines[0], w.key) && strays(home) {
 			return Unsupported
 		}
+	}
+	if strays(t.lines...) {
+		return Unsupported
 	}
 	return ""
 }
