@@ -78,7 +78,10 @@ func Invariants(t graph.Topology) []Invariant {
 		},
 	}, {
 		ID: "I5", Promise: "The soul changes only by a reviewed proposal with a reason, atomically.",
-		Absent: "soul",
+		Effects: []string{
+			"gateway.TestSoulChangesOnlyByAProposal", "soul.TestDrift", "soul.TestAnEditIsNeverOverwritten",
+			"internal/proposal.TestOneOfARaceWins", "cmd/sluice.TestSoulSurvivesKills",
+		},
 	}, {
 		ID: "I6", Promise: "The core and ops do not import each other, directly or not.",
 		Source: []string{"invariants.TestImports"},
@@ -88,8 +91,11 @@ func Invariants(t graph.Topology) []Invariant {
 		Absent: "cloud provider or consent",
 	}, {
 		ID: "I8", Promise: "Nothing is sent or changed before its record is durable. If the log fails, the action fails.",
-		Rules:   []invariants.Rule{{Effect: graph.Write, OnlyIn: []string{nodeAudit}}},
-		Effects: []string{"nodes.TestNoAnswerWithoutItsRecord", "gateway.TestNothingIsShownOrChangedWhenTheLogFails", "gateway.TestNoSentenceBeforeItsRecord"},
+		Rules: []invariants.Rule{{Effect: graph.Write, OnlyIn: []string{nodeAudit}}},
+		Effects: []string{
+			"nodes.TestNoAnswerWithoutItsRecord", "gateway.TestNothingIsShownOrChangedWhenTheLogFails", "gateway.TestNoSentenceBeforeItsRecord",
+			"internal/proposal.TestNothingChangesBeforeItsRecord", "gateway.TestSoulAndMemoryStayWhenTheLogFails",
+		},
 	}, {
 		ID: "I9", Promise: "A passage reaches only those who may read it, and a never-cloud passage never leaves.",
 		Absent: "users or labels",

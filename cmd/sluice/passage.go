@@ -44,7 +44,11 @@ func (s *screen) passages(chunks []client.Chunk, question string, full bool) {
 		if i > 0 {
 			s.println()
 		}
-		s.reference(fmt.Sprintf("%2d. ", i+1), place(c.Source, c.Page, c.StartLine, c.EndLine), c.Heading)
+		at := c.Source
+		if !c.Memory {
+			at = place(c.Source, c.Page, c.StartLine, c.EndLine)
+		}
+		s.reference(fmt.Sprintf("%2d. ", i+1), at, c.Heading)
 		text := asked.excerpt(c.Source, c.Context, c.Text)
 		if full {
 			text = strings.TrimSpace(c.Context + "\n" + c.Text)

@@ -14,10 +14,6 @@ import (
 	"github.com/sluice/sluice/internal/proposal"
 )
 
-// sourcePrefix and an id make a fact's source. No file has such a name, since
-// every file of a corpus has an extension.
-const sourcePrefix = "memory:fact:"
-
 // The limits of a fact's labels.
 const (
 	maxTags       = 32

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -139,25 +138,4 @@ func at(quotes []retrieval.Quote, place int) []retrieval.Quote {
 		quotes[i].Chunk = place
 	}
 	return quotes
-}
-
-func (f *fused) Read(ctx context.Context, source string, first, count int) (retrieval.Note, error) {
-	digits, isFact := strings.CutPrefix(source, sourcePrefix)
-	id, err := strconv.ParseInt(digits, 10, 64)
-	if !isFact || err != nil {
-		return f.Corpus.Read(ctx, source, first, count)
-	}
-	x := f.memory.index
-	x.Lock()
-	defer x.Unlock()
-	if err := x.update(ctx, f.memory.db); err != nil {
-		return retrieval.Note{}, err
-	}
-	note := retrieval.Note{Total: len(x.facts[id])}
-	for _, p := range x.facts[id] {
-		if p.chunk.ChunkID >= first && len(note.Chunks) < count {
-			note.Chunks = append(note.Chunks, placed(p.chunk, len(note.Chunks)))
-		}
-	}
-	return note, nil
 }

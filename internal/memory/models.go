@@ -90,14 +90,29 @@ func (l *loader) load(a *attempt) {
 	}
 }
 
+// discard drops the models if err blames one, as when its file was replaced, so
+// that the next search loads them again. It reports whether err blames one.
+func (l *loader) discard(err error) bool {
+	blame, ok := errors.AsType[*rank.ModelError](err)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if a := l.latest; ok && a != nil && a.ended() && (a.embedder == blame.Model || a.reranker == blame.Model) {
+		_, l.latest = a.close(), nil
+	}
+	return ok
+}
+
 func (l *loader) close() error {
 	l.cancel()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	a := l.latest
-	if a == nil {
+	if l.latest == nil {
 		return nil
 	}
+	return l.latest.close()
+}
+
+func (a *attempt) close() error {
 	if <-a.done; a.embedder == nil {
 		return nil
 	}

@@ -85,6 +85,10 @@ func TestVectorsAreSharedAndFollowChanges(t *testing.T) {
 	if found := other.find(where); len(found.Notices) > 0 || found.Chunks[0].SemanticScore == nil {
 		t.Errorf("another process finds %+v", found)
 	}
+	f.must(other.models.get(t.Context()).reranker.Close())
+	other.answers(where, key) // a model that fails is loaded again
+	other.ready()
+
 	f.change(client.DeactivateFact, client.FactChange{FactID: id})
 	if other.answers(where, ""); other.index.vectors.Count() != 1 {
 		t.Errorf("%d vectors are left", other.index.vectors.Count())

@@ -30,6 +30,14 @@ func (h *hit) evidence() float64 { return 1 / (1 + math.Exp(-h.odds)) }
 
 // search returns the passages that may answer q, best first.
 func (m *Memory) search(ctx context.Context, q retrieval.Query) ([]*hit, error) {
+	hits, err := m.searchOnce(ctx, q)
+	if m.models.discard(err) {
+		return m.searchOnce(ctx, q)
+	}
+	return hits, err
+}
+
+func (m *Memory) searchOnce(ctx context.Context, q retrieval.Query) ([]*hit, error) {
 	if len(q.Scope) > 0 { // a scope names folders and files, and a fact is in none
 		return nil, nil
 	}
