@@ -40,7 +40,7 @@ func (o Options) gather(ctx context.Context, s *State, admits func(*retrieval.Ch
 		return parts, nil
 	}
 
-	for i := range min(len(s.Found.Chunks), cmp.Or(s.Query.TopK, hitsRead)) {
+	for i := range min(len(s.Found.Chunks), cmp.Or(s.Query.TopK, worthReading(s.Found.Chunks))) {
 		add(&s.Found.Chunks[i])
 	}
 	if len(parts) == 0 {
@@ -58,6 +58,19 @@ func (o Options) gather(ctx context.Context, s *State, admits func(*retrieval.Ch
 	turns := o.turns(s)
 	last := min(2, len(turns))
 	return slices.Concat(parts[:1], turns[:last], parts[1:], turns[last:]), nil
+}
+
+// worthReading counts the best hits, up to one that the reranker all but rules out.
+// Such a passage costs the model time, and gives it names to mix into the answer.
+func worthReading(hits []retrieval.Chunk) (n int) {
+	const behind, unlikely = 8, -5 // in the reranker's logits
+	for n < min(len(hits), hitsRead) {
+		if best, this := hits[0].RerankScore, hits[n].RerankScore; best != nil && this != nil && *this < min(*best-behind, unlikely) {
+			break
+		}
+		n++
+	}
+	return n
 }
 
 // neighbours returns the passages around hit that are under its heading, nearest first.

@@ -134,7 +134,7 @@ func (w *writer) take(ctx context.Context, sentence policy.Sentence, sections []
 		return nil
 	}
 
-	c := claim{text: sentence.Text[:sentence.Mark], tail: sentence.Text[sentence.Mark:]}
+	c := claim{text: prompt.Undelimit(sentence.Text[:sentence.Mark]), tail: sentence.Text[sentence.Mark:]}
 	for _, support := range sentence.Support {
 		c.cites = append(c.cites, sections[support.Passage].cites(support.Sentences)...)
 	}

@@ -53,11 +53,7 @@ func (a *answerScreen) end() {
 		a.println()
 	}
 	for i, c := range a.citations {
-		at := c.Source
-		if !c.Memory {
-			at = place(c.Source, c.Page, c.StartLine, c.EndLine)
-		}
-		a.reference(fmt.Sprintf("[%d] ", i+1), at, c.Heading)
+		a.reference(fmt.Sprintf("[%d] ", i+1), origin(c.Source, c.Memory, c.Page, c.StartLine, c.EndLine), c.Heading)
 	}
 	*a = answerScreen{screen: a.screen}
 }

@@ -25,6 +25,14 @@ func place(source string, page, start, end int) string {
 	return fmt.Sprintf("%s:%d-%d", source, start, end)
 }
 
+// origin is place for what may be a fact of memory, which has no lines.
+func origin(source string, memory bool, page, start, end int) string {
+	if memory {
+		return source
+	}
+	return place(source, page, start, end)
+}
+
 // reference prints where something stands. On a terminal, a long heading path
 // loses its start so that the line fits.
 func (s *screen) reference(label, place, heading string) {
@@ -44,10 +52,7 @@ func (s *screen) passages(chunks []client.Chunk, question string, full bool) {
 		if i > 0 {
 			s.println()
 		}
-		at := c.Source
-		if !c.Memory {
-			at = place(c.Source, c.Page, c.StartLine, c.EndLine)
-		}
+		at := origin(c.Source, c.Memory, c.Page, c.StartLine, c.EndLine)
 		s.reference(fmt.Sprintf("%2d. ", i+1), at, c.Heading)
 		text := asked.excerpt(c.Source, c.Context, c.Text)
 		if full {

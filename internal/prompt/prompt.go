@@ -7,6 +7,7 @@
 package prompt
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/sluice/sluice/policy"
@@ -58,7 +59,8 @@ func taskVariables(d Data) map[string]any {
 	}
 	for i, p := range d.Passages {
 		title := strings.Join(strings.Fields(p.Title), " ")
-		passages = append(passages, map[string]any{"number": i + 1, "title": escape(title), "text": escape(p.Text)})
+		text := strings.ReplaceAll("\n"+p.Text, "\n[", "\n [")[1:] // only a passage's label starts a line so
+		passages = append(passages, map[string]any{"number": i + 1, "title": escape(title), "text": escape(text)})
 	}
 	return map[string]any{"question": escape(d.Question), "history": history, "passages": passages, "no_answer": policy.NoAnswer}
 }
@@ -73,3 +75,15 @@ func escape(text string) string { return strings.ReplaceAll(text, "<", angle) }
 
 // Restore gives a model's text back the character that its prompt had escaped.
 func Restore(text string) string { return strings.ReplaceAll(text, angle, "<") }
+
+// delimiter matches those of the built-in templates, also once a guard has put a space in one.
+var delimiter = regexp.MustCompile(`(?i) ?< ?/?passages?>`)
+
+// Undelimit takes out of a sentence the delimiters that a small model copies from its prompt.
+func Undelimit(sentence string) string {
+	if !delimiter.MatchString(sentence) {
+		return sentence
+	}
+	// The space keeps what stood on the two sides from joining into a link.
+	return strings.TrimRight(delimiter.ReplaceAllString(sentence, " "), " ")
+}
