@@ -14,12 +14,14 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/sluice/sluice/policy"
 	"github.com/sluice/sluice/retrieval"
 	"github.com/sluice/sluice/retrieval/convert"
 	"github.com/sluice/sluice/retrieval/folder"
 	"github.com/sluice/sluice/retrieval/index"
+	"github.com/sluice/sluice/retrieval/markdown"
 )
 
 func (c *Corpus) scanLoop(ctx context.Context, watch bool) {
@@ -194,6 +196,7 @@ func (c *Corpus) read(ctx context.Context, stored *index.View, sources, gone []s
 
 	group, working := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
+	room := semaphore.NewWeighted(markdown.MaxBytes) // so that memory does not grow with the number of cores
 	for _, source := range sources {
 		if working.Err() != nil {
 			break
@@ -203,6 +206,11 @@ func (c *Corpus) read(ctx context.Context, stored *index.View, sources, gone []s
 			file := index.File{Source: source, SHA256: sha256.Sum256(raw), Stamp: stamp}
 			var doc *index.Document
 			if before := stored.Find(source); err == nil && (before == nil || before.SHA256 != file.SHA256) {
+				size := min(int64(len(raw)), markdown.MaxBytes)
+				if err := room.Acquire(working, size); err != nil {
+					return err
+				}
+				defer room.Release(size)
 				doc = parse(file, raw)
 			}
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
@@ -25,6 +26,9 @@ func (c *Corpus) Why(ctx context.Context, source string, q retrieval.Query) (e r
 		}
 		e = retrieval.Explanation{Source: source}
 		e.Verdict, e.Reason = c.whyNotIndexed(source, f)
+		if e.Verdict == retrieval.Missing {
+			e.Reason += namesakes(s.View, source)
+		}
 		return nil
 	})
 	return e, err
@@ -40,6 +44,27 @@ func find(view *index.View, source string) *index.File {
 		return view.Files()[i]
 	}
 	return nil
+}
+
+// namesakes offers the files that a missing source may mean: people leave out
+// the folder and the extension, as in a wiki link.
+func namesakes(view *index.View, source string) string {
+	const most = 3
+	asked := terms.Normal(path.Base(source))
+	var found []string
+	for _, f := range view.Files() {
+		if f == nil {
+			continue
+		}
+		if name := terms.Normal(path.Base(f.Source)); strings.EqualFold(name, asked) || strings.EqualFold(strings.TrimSuffix(name, path.Ext(name)), asked) {
+			found = append(found, f.Source)
+		}
+	}
+	if len(found) == 0 {
+		return ""
+	}
+	slices.Sort(found)
+	return " Did you mean " + strings.Join(found[:min(len(found), most)], " or ") + "?"
 }
 
 // whyNotIndexed explains a source that no search can return. f is what the index has of it, if anything.

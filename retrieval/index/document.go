@@ -5,8 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"path"
-
-	bleve "github.com/blevesearch/bleve_index_api"
+	"strings"
 
 	"github.com/sluice/sluice/internal/terms"
 	"github.com/sluice/sluice/retrieval/markdown"
@@ -18,8 +17,10 @@ type Document struct {
 	File
 	passages []*markdown.Passage
 	shapes   []shape
-	counts   []bleve.TokenFrequencies
+	stems    []string // of each passage, joined by between: a tenth the size of their counts
 }
+
+const between = "\x00"
 
 // shape is what ranking needs to know of a passage without reading it.
 type shape struct {
@@ -55,12 +56,18 @@ func analyse(f File, passages []*markdown.Passage) *Document {
 		tokens[i] = terms.Split(nil, Body(p))
 		tallies[i] = terms.Count(tokens[i])
 		whole.Add(tallies[i])
+		if i >= BatchPassages {
+			tokens[i] = nil // they are ten times the size of their text, so a long file's are made again
+		}
 	}
 	usual := whole.Language(terms.English)
 
 	context := terms.Split(nil, f.Context())
 	for i, p := range passages {
 		language := tallies[i].Language(usual)
+		if tokens[i] == nil {
+			tokens[i] = terms.Split(nil, Body(p))
+		}
 		all := append(tokens[i], context...)
 		for _, heading := range p.Heading {
 			all = terms.Split(all, heading)
@@ -75,27 +82,10 @@ func analyse(f File, passages []*markdown.Passage) *Document {
 		}
 		sum := sha256.Sum256(append([]byte{byte(language)}, embeddedText(&f, p)...))
 		doc.shapes = append(doc.shapes, shape{binary.LittleEndian.Uint64(sum[:]), uint16(min(length, math.MaxUint16)), language})
-		doc.counts = append(doc.counts, count(language.Stems(all)))
+		doc.stems = append(doc.stems, strings.Join(language.Stems(all), between))
 	}
 	doc.Count = len(passages)
 	return doc
 }
 
 func embeddedText(f *File, p *markdown.Passage) string { return f.Label(p) + "\n" + Body(p) }
-
-func count(stems []string) bleve.TokenFrequencies {
-	counts := make(bleve.TokenFrequencies, len(stems)/2)
-	var spare []bleve.TokenFreq // allocated a few at a time
-	for _, stem := range stems {
-		n := counts[stem]
-		if n == nil {
-			if len(spare) == 0 {
-				spare = make([]bleve.TokenFreq, 16)
-			}
-			n, spare = &spare[0], spare[1:]
-			counts[stem] = n
-		}
-		n.SetFrequency(n.Frequency() + 1)
-	}
-	return counts
-}

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
+	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"github.com/blevesearch/bleve/v2/document"
 	"github.com/blevesearch/bleve/v2/index/scorch"
@@ -44,7 +46,7 @@ func openEngine(dir string) (_ *keywords, err error) {
 		}
 	}()
 
-	k := &keywords{queue: bleve.NewAnalysisQueue(1)}
+	k := &keywords{queue: bleve.NewAnalysisQueue(runtime.GOMAXPROCS(0))}
 	k.engine, err = scorch.NewScorch(scorch.Name, map[string]any{"path": dir, "bolt_timeout": "10s"}, k.queue)
 	if err == nil {
 		err = k.engine.Open()
@@ -86,7 +88,8 @@ func (k *keywords) snapshot() *scorch.IndexSnapshot {
 	return reader.(*scorch.IndexSnapshot)
 }
 
-// update returns once the change is on disk.
+// update returns once the change is on disk. A long file goes in several batches,
+// since bleve needs forty times the text's size to build a segment.
 func (k *keywords) update(put []*Document, drop []passageID) error {
 	batch := bleve.NewBatch()
 	for _, id := range drop {
@@ -94,8 +97,14 @@ func (k *keywords) update(put []*Document, drop []passageID) error {
 	}
 	empty := document.NewTextFieldWithIndexingOptions(field, nil, nil, bleve.IndexField)
 	for _, doc := range put {
-		for i, counts := range doc.counts {
-			batch.Update(document.NewDocument(doc.passageID(i).String()).AddField(counted{empty, counts}))
+		for i, stems := range doc.stems {
+			if len(batch.IndexOps) >= len(drop)+2*BatchPassages {
+				if err := k.engine.Batch(batch); err != nil {
+					return err
+				}
+				batch, drop = bleve.NewBatch(), nil
+			}
+			batch.Update(document.NewDocument(doc.passageID(i).String()).AddField(&stemmed{TextField: empty, stems: stems}))
 		}
 	}
 	if len(batch.IndexOps) == 0 {
@@ -106,12 +115,31 @@ func (k *keywords) update(put []*Document, drop []passageID) error {
 
 func (id passageID) String() string { return string(binary.BigEndian.AppendUint64(nil, uint64(id))) }
 
-// counted is a field whose terms are already counted.
-type counted struct {
+// stemmed is a field whose terms are ready, and only need counting.
+type stemmed struct {
 	*document.TextField
+	stems  string
 	counts bleve.TokenFrequencies
 }
 
-func (counted) Analyze()                                           {}
-func (counted) AnalyzedLength() int                                { return 1 } // lengths are in the tables
-func (c counted) AnalyzedTokenFrequencies() bleve.TokenFrequencies { return c.counts }
+func (f *stemmed) Analyze() {
+	f.counts = make(bleve.TokenFrequencies, strings.Count(f.stems, between)/2)
+	if f.stems == "" {
+		return
+	}
+	var spare []bleve.TokenFreq // allocated a few at a time
+	for stem := range strings.SplitSeq(f.stems, between) {
+		n := f.counts[stem]
+		if n == nil {
+			if len(spare) == 0 {
+				spare = make([]bleve.TokenFreq, 16)
+			}
+			n, spare = &spare[0], spare[1:]
+			f.counts[stem] = n
+		}
+		n.SetFrequency(n.Frequency() + 1)
+	}
+}
+
+func (*stemmed) AnalyzedLength() int                                { return 1 } // lengths are in the tables
+func (f *stemmed) AnalyzedTokenFrequencies() bleve.TokenFrequencies { return f.counts }
