@@ -94,7 +94,7 @@ func (f *File) Place() string {
 // Context returns what every passage of the file is also found by.
 func (f *File) Context() string {
 	const most = 12 // a note with more is a list of them, and its text has them too
-	parts := slices.Concat([]string{f.bareSource()}, f.Aliases[:min(len(f.Aliases), most)], f.Tags[:min(len(f.Tags), most)])
+	parts := slices.Concat(strings.Split(f.bareSource(), "/"), f.Aliases[:min(len(f.Aliases), most)], f.Tags[:min(len(f.Tags), most)])
 	if !f.Date.IsZero() {
 		parts = append(parts, f.Date.Format("January 2006 2006-01-02"))
 	}

@@ -43,8 +43,8 @@ func (h *hit) chunk() retrieval.Chunk {
 // spell adds what a reader sees to c, which stands at that place in its list.
 func (h *hit) spell(c *retrieval.Chunk, place int) {
 	c.Plain = index.Body(h.Passage)
-	for _, s := range h.Sentences {
-		c.Sentences = append(c.Sentences, h.span(place, s.Start, s.End, s.Plain))
+	for i := range h.Sentences {
+		c.Sentences = append(c.Sentences, h.run(place, h.Sentences[i:i+1]))
 	}
 }
 

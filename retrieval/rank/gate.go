@@ -2,13 +2,15 @@ package rank
 
 import (
 	"math"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/internal/terms"
+	"github.com/sluice/sluice/retrieval/index"
 )
 
-// clues is what speaks for an answer. None depends on how other passages
-// scored, so a question gets the same evidence in a folder of any size.
+// clues is what speaks for an answer. None depends on how other passages scored.
 type clues struct {
 	logit    float64 // the reranker's, for a passage or a sentence
 	cosine   float64
@@ -53,16 +55,40 @@ func (r *search) judge(sentences []*sentence) float64 {
 	switch {
 	case q.keywords():
 		// The reranker looks for the answer to a question, and keywords ask none.
-		odds += 2 * c.passage * c.passage
+		if odds += 2 * c.passage * c.passage; c.passage == 1 {
+			odds = max(odds, 1)
+		}
 	case q.spelledOut != q.focus:
 		odds += 0.5 // nor does it read a patched-up follow-up well
+	}
+	// A terse note has few words to match, and a vector that is about one thing.
+	const terse, unrelated, most = 40, 0.25, 2
+	if h.reranked && !q.keywords() && r.View.Length(h.slot) < terse {
+		odds += min(most, 8*max(0, c.cosine-unrelated))
 	}
 	if alone := len(q.phrases) == 1 && wordsOf(q.text) == wordsOf(q.phrases[0]); alone && q.exact {
 		odds = max(odds, 2)
 	} else if alone || len(q.topical(q.text)) == 0 && q.spelledOut == q.focus && !r.isTitle(h) {
 		odds = min(odds, -2) // a phrase that is nowhere, or only words like "the" and "hello"
 	}
+	if r.lacksCode(h) {
+		odds = min(odds, -2)
+	}
 	return 1 / (1 + math.Exp(-odds))
+}
+
+var code = regexp.MustCompile(`\b[A-Z]+-?\d{3,}\b|\d+\.\d+\.\d+`)
+
+// lacksCode reports whether the focus has a ticket, part or version number that
+// h does not. To the models, INC-204 and INC-205 are much the same.
+func (r *search) lacksCode(h *hit) bool {
+	squash := func(text string) string { return strings.ReplaceAll(wordsOf(text), " ", "") }
+	codes := code.FindAllString(r.question.focus, -1)
+	if len(codes) == 0 {
+		return false
+	}
+	text := squash(h.file.Context() + "\n" + strings.Join(h.Heading, "\n") + "\n" + index.Body(h.Passage))
+	return !slices.ContainsFunc(codes, func(c string) bool { return strings.Contains(text, squash(c)) })
 }
 
 // isTitle reports whether the whole message is a heading of h, or its file's name.
@@ -73,9 +99,12 @@ func (r *search) isTitle(h *hit) bool {
 }
 
 func (r *search) cluesIn(h *hit) clues {
+	reading := r.read(h)
 	return clues{
 		logit: h.logit, cosine: float64(r.cosine[h.slot]),
-		passage: r.question.share(func(w *word) bool { return w.in(h.slot) }),
+		passage: max(
+			r.question.share(func(w *word) bool { return w.in(h.slot) }),                   // knows of dates
+			r.question.coverage(append(slices.Clip(reading.sentences), reading.label)...)), // knows of compounds
 	}
 }
 

@@ -21,7 +21,7 @@ var (
 	chatter = wordSet(`hi hello hey thanks thank sorry oops ok okay well yes yeah hmm actually basically really just maybe perhaps
 		also anyway anyone anybody someone something anything idea ideas wonder wondering wondered curious interested know think
 		thought guess heard remember recall remind forget forgot want wanted wish ask asking asked question sure able like
-		appreciate appreciated kindly quick quickly exactly`)
+		appreciate appreciated kindly quick quickly exactly supposed ugh oh um uh`)
 
 	// framing words shape a question, and an answer seldom repeats them.
 	framing = wordSet(`name named names called term type types kind kinds sort example examples describe define definition mean
@@ -56,7 +56,10 @@ func (q *question) splitMessage(text string) (focus, rest string) {
 }
 
 // rambles reports whether the focus is too long to be all question.
-func (q *question) rambles() bool { return len(strings.Fields(q.focus)) > 25 }
+func (q *question) rambles() bool {
+	const most = 25
+	return len(strings.Fields(q.focus)) > most
+}
 
 // narrow finds the question in a focus that rambles with no punctuation to go
 // by: the run of its words that one of the best passages matches most densely.
@@ -107,14 +110,14 @@ func (q *question) keywords() bool {
 func (r *search) spellOut() {
 	q := r.question
 	const leaning, mostWords = 0.3, 4
-	q.spelledOut = q.focus
+	q.spelledOut, q.subject = q.focus, nil
 	if q.lean < leaning || len(r.hits) == 0 {
 		return
 	}
 	var subject []string
 	for _, w := range q.words {
 		if !w.own && w.kind == terms.Word && w.in(r.hits[0].slot) && !framing[w.text] && len(subject) < mostWords {
-			subject = append(subject, w.text)
+			subject, q.subject = append(subject, w.text), append(q.subject, w)
 		}
 	}
 	if len(subject) == 0 {

@@ -19,9 +19,9 @@ type period struct {
 	words    string
 	from, to time.Time // midnights; to is excluded
 	relative bool      // to today
-	// A whole year is named far more often as a fact than as the time when a
-	// file was saved, so only a note's own date counts for it.
-	year bool
+	// A year alone, or a month with no year, is named far more often as a fact
+	// than as the time when a file was saved, so only a note's own date counts.
+	vague bool
 }
 
 const monthNames = `jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?`
@@ -29,7 +29,8 @@ const monthNames = `jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|j
 var (
 	calendar = regexp.MustCompile(`(?i)\b(in|on|during|from|since|before|after)\s+(?:` +
 		`(\d{4})-(\d\d)(?:-(\d\d))?|` +
-		`(?:(?:(\d\d?)(?:st|nd|rd|th)?\s+(?:of\s+)?)?(` + monthNames + `)\.?,?\s+(?:(\d\d?)(?:st|nd|rd|th)?,?\s+|of\s+)?)?((?:19|20)\d\d))\b`)
+		`(?:(?:the\s+)?(\d\d?)(?:st|nd|rd|th)?\s+(?:of\s+)?)?(` + monthNames + `)\b(?:\.?\s+(\d\d?)(?:st|nd|rd|th)?\b)?(?:\.?,?\s+(?:of\s+)?(\d{4}))?|` +
+		`(\d{4}))\b`)
 	recent = regexp.MustCompile(`(?i)\b(?:yesterday|today|(the\s+)?(this|last|past)\s+(?:(\d{1,3}|` + strings.Join(numbers, "|") + `)\s+)?(day|week|month|year)s?)\b(\s+of\b)?`)
 
 	numbers = []string{"zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"}
@@ -41,12 +42,7 @@ var (
 // findPeriod returns nil if text names no period.
 func findPeriod(text string, now time.Time) *period {
 	if m := calendar.FindStringSubmatch(text); m != nil {
-		// "Listen on 2019" and "in 2048 bits" are no dates.
-		p := calendarPeriod(m, now.Location())
-		if p != nil && p.year && (strings.EqualFold(m[1], "on") || p.from.Year() > now.Year()+1) {
-			return nil
-		}
-		return p
+		return calendarPeriod(m, now)
 	}
 	// "The last day of the trial" is no date.
 	if m := recent.FindStringSubmatch(text); m != nil && m[5] == "" {
@@ -55,17 +51,28 @@ func findPeriod(text string, now time.Time) *period {
 	return nil
 }
 
-func calendarPeriod(m []string, zone *time.Location) *period {
+func calendarPeriod(m []string, now time.Time) *period {
 	number := func(s string) int { n, _ := strconv.Atoi(s); return n } // 0 if absent
-	year, month, day := number(m[2]+m[8]), number(m[3]), number(m[4]+m[5]+m[7])
+	year, month, day := number(m[2]+m[8]+m[9]), number(m[3]), number(m[4]+m[5]+m[7])
 	if m[6] != "" {
 		named, _ := time.Parse("Jan", m[6][:3]) // the pattern matched a month
 		month = int(named.Month())
 	}
-	p := &period{words: m[0], from: time.Date(year, time.Month(max(month, 1)), max(day, 1), 0, 0, 0, 0, zone), year: month == 0}
+	p := &period{words: m[0], vague: month == 0 || year == 0}
+	start := func() time.Time {
+		return time.Date(year, time.Month(max(month, 1)), max(day, 1), 0, 0, 0, 0, now.Location())
+	}
+	if m[6] != "" && m[8] == "" { // the latest one
+		if year = now.Year(); start().After(now) {
+			year--
+		}
+	}
+	p.from = start()
 	switch {
 	case year < 1900 || p.from.Year() != year || month > 0 && int(p.from.Month()) != month:
 		return nil // no such day
+	case month == 0 && (strings.EqualFold(m[1], "on") || year > now.Year()+1):
+		return nil // "listen on 2019", "in 2048 bits"
 	case day > 0:
 		p.to = p.from.AddDate(0, 0, 1)
 	case month > 0:
@@ -139,7 +146,7 @@ func dateOf(f *index.File, zone *time.Location) time.Time {
 // holds reports whether a note is from the period.
 func (p *period) holds(f *index.File) bool {
 	day := dateOf(f, p.to.Location())
-	return !(p.year && f.Date.IsZero()) && !day.Before(p.from) && day.Before(p.to)
+	return !(p.vague && f.Date.IsZero()) && !day.Before(p.from) && day.Before(p.to)
 }
 
 func (p *period) String() string {
@@ -227,20 +234,33 @@ func (q *question) periodWords() (names []*word) {
 
 // listNotes answers a question that names only a period with the start of its newest notes.
 func (r *search) listNotes() error {
+	const opening = 4 // passages, since a daily note may begin with a template
 	r.fuse()
-	r.hits = nil
+	var notes []*hit
 	r.eachFile(func(number int, first, end index.Slot) {
 		if f := r.View.Files()[number]; first < end && r.allows(first) && r.question.period.holds(f) {
-			r.hits = append(r.hits, &hit{slot: first, file: f, score: float64(dateOf(f, time.UTC).Unix()) / float64(r.Now.Unix())})
+			notes = append(notes, &hit{slot: first, file: f, score: float64(dateOf(f, time.UTC).Unix()) / float64(r.Now.Unix())})
 		}
 	})
-	sortHits(r.hits)
-	r.hits = slices.DeleteFunc(r.hits[:min(len(r.hits), r.query.TopK)], func(h *hit) bool { return !r.Current(h.file) })
-	if err := r.load(r.hits); err != nil {
+	sortHits(notes)
+	notes = slices.DeleteFunc(notes[:min(len(notes), r.query.TopK)], func(h *hit) bool { return !r.Current(h.file) })
+	var hits []*hit
+	for _, note := range notes {
+		for i := range min(note.file.Count, opening) {
+			hits = append(hits, &hit{slot: note.slot + index.Slot(i), file: note.file, score: note.score})
+		}
+	}
+	if err := r.load(hits); err != nil {
 		return err
 	}
-	for place, h := range r.hits {
-		r.evidence, r.quotes = 1, append(r.quotes, opening(h, place))
+	r.hits = nil
+	taken := map[*index.File]int{}
+	for _, h := range hits {
+		if first := slices.IndexFunc(h.Sentences, h.says); first >= 0 && taken[h.file] < r.query.TopK/len(notes) {
+			taken[h.file]++
+			r.evidence, r.quotes = 1, append(r.quotes, h.run(len(r.hits), h.from(first)))
+			r.hits = append(r.hits, h)
+		}
 	}
 	return nil
 }

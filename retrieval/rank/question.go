@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/terms"
+	"github.com/sluice/sluice/retrieval/index"
 )
 
 // question is a message taken apart. Its focus is what it asks. Its background
@@ -24,6 +25,7 @@ type question struct {
 	words      []*word // each once, those of the focus first
 	order      []use   // the focus's words that carry a topic, as they stand
 	spelledOut string  // the focus, made to stand alone
+	subject    []*word // the words of the background that do that
 }
 
 // use is a word at its place in the focus.
@@ -35,10 +37,33 @@ type use struct {
 func (r *search) readMessage() error {
 	q := &question{text: strings.TrimSpace(terms.Normal(r.query.Text))}
 	r.question = q
-	q.language = terms.Count(terms.Split(nil, q.text)).Among(r.size.Languages)
+	if err := r.findLanguage(); err != nil {
+		return err
+	}
 	q.phrases = quoted(q.text)
 	q.period = findPeriod(q.text, r.Now)
 	return r.correctSpelling()
+}
+
+// findLanguage takes a question for English if each word could be: "bin day" has a German stop word.
+func (r *search) findLanguage() error {
+	tokens := terms.Split(nil, r.question.text)
+	guess := terms.Count(tokens).Among(r.size.Languages)
+	if guess == terms.English || guess == terms.OtherScript || len(tokens) > maxWords || r.size.Languages&terms.English.Set() == 0 {
+		r.question.language = guess
+		return nil
+	}
+	for _, t := range tokens {
+		postings, err := r.View.Postings(terms.English.Stem(t.Text))
+		if err != nil {
+			return err
+		}
+		if !r.isEnglish(t.Text) && !slices.ContainsFunc(postings, func(p index.Posting) bool { return r.View.Language(p.Slot) == terms.English }) {
+			r.question.language = guess
+			break
+		}
+	}
+	return nil
 }
 
 // History counts for little when the focus stands alone, and for more as it leans.

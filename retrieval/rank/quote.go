@@ -3,7 +3,6 @@ package rank
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -24,9 +23,10 @@ const (
 type sentence struct {
 	markdown.Sentence
 	hit      *hit
-	place    int // of hit, among the hits
-	number   int // in its passage
-	coverage float64
+	place    int     // of hit, among the hits
+	number   int     // in its passage
+	coverage float64 // with its headings
+	headed   float64 // by its headings alone
 	together float64
 	logit    float64
 	score    float64
@@ -37,14 +37,19 @@ func (r *search) weighSentences(ctx context.Context) ([]*sentence, error) {
 	q := r.question
 	var all []*sentence
 	for place, h := range r.hits[:min(len(r.hits), passagesQuoted)] {
+		// "How much did it cost?" is not answered by the cost of something else.
+		if len(q.subject) > 0 && !slices.ContainsFunc(q.subject, func(w *word) bool { return w.in(h.slot) }) && len(all) > 0 {
+			continue
+		}
 		reading := r.read(h)
+		headed := q.coverage(reading.label)
 		for number, plain := range h.Sentences {
-			s := &sentence{Sentence: plain, hit: h, place: place, number: number}
-			s.coverage = q.coverage(reading.sentences[number], reading.label)
-			s.together = q.together(reading.sentences[number])
+			matches := reading.sentences[number]
+			s := &sentence{Sentence: plain, hit: h, place: place, number: number, headed: headed}
+			s.coverage, s.together = q.coverage(matches, reading.label), q.together(matches)
 			s.score = s.coverage + 0.3*s.together + h.score - r.hits[0].score
-			if s.Kind == markdown.Heading || s.Kind == markdown.TableHeader {
-				s.score -= 0.5
+			if s.empty() || pointsElsewhere.MatchString(s.Plain) {
+				s.score -= 1.5
 			}
 			all = append(all, s)
 		}
@@ -64,6 +69,11 @@ func (r *search) weighSentences(ctx context.Context) ([]*sentence, error) {
 	return all, err
 }
 
+// empty reports whether s is no answer. A line of front matter is one only if it was asked for.
+func (s *sentence) empty() bool {
+	return !s.hit.says(s.Sentence) && (s.Kind != markdown.FrontMatter || s.coverage == s.headed)
+}
+
 // quote takes the best sentences, while they are nearly as good as the first and the answer is short.
 func (r *search) quote(sentences []*sentence) (quotes []retrieval.Quote) {
 	length := 0
@@ -71,8 +81,13 @@ func (r *search) quote(sentences []*sentence) (quotes []retrieval.Quote) {
 		if len(quotes) == mostQuotes || length > longEnough || s.score < sentences[0].score-nearlyAsGood {
 			break
 		}
-		q := quoteFrom(s.hit, s.place, s.number)
-		if !slices.ContainsFunc(quotes, func(have retrieval.Quote) bool { return repeats(have, q) }) {
+		run := s.hit.Sentences[s.number:][:1+len(s.hit.introduced(s.number))]
+		// When it is the heading that matches, an item is no better than the rest of its list.
+		if s.coverage == s.headed && s.headed >= 0.6 && s.hit.inList(s.number) {
+			run = s.hit.list(s.number)
+		}
+		q := s.hit.run(s.place, run)
+		if len(quotes) == 0 || !s.empty() && !slices.ContainsFunc(quotes, func(have retrieval.Quote) bool { return repeats(have, q) }) {
 			quotes = append(quotes, q)
 			length += utf8.RuneCountInString(q.Plain)
 		}
@@ -82,56 +97,4 @@ func (r *search) quote(sentences []*sentence) (quotes []retrieval.Quote) {
 
 func repeats(a, b retrieval.Quote) bool {
 	return strings.Contains(a.Plain, b.Plain) || strings.Contains(b.Plain, a.Plain)
-}
-
-// quoteFrom quotes a sentence with what it introduces: "To restore it, run:" is no answer alone.
-func quoteFrom(h *hit, place, number int) retrieval.Quote {
-	first := h.Sentences[number]
-	plain, end := first.Plain, first.End
-	for _, next := range introduced(h.Passage, number) {
-		between := " "
-		if lineEnds(h.Text[end:next.Start]) > 0 {
-			between = "\n"
-		}
-		plain, end = plain+between+next.Plain, next.End
-	}
-	return h.span(place, first.Start, end, plain)
-}
-
-func (h *hit) span(place, start, end int, plain string) retrieval.Quote {
-	text := h.Text[start:end]
-	line := h.StartLine + lineEnds(h.Text[:start])
-	return retrieval.Quote{Chunk: place, Text: text, Plain: plain, StartLine: line, EndLine: line + lineEnds(text)}
-}
-
-var listItem = regexp.MustCompile(`(?m)^[\s>]*([-+*]|\d+[.)])\s`)
-
-// introduced returns the code, list or table after a sentence that ends in a
-// colon, or the reply to one that asks.
-func introduced(p *markdown.Passage, number int) []markdown.Sentence {
-	lead, rest := p.Sentences[number], p.Sentences[number+1:]
-	last, _ := utf8.DecodeLastRuneInString(lead.Plain)
-	colon := last == ':' || last == '：'
-	if len(rest) == 0 || lead.Kind != markdown.Prose || !colon && last != '?' && last != '？' && rest[0].Kind != markdown.Code {
-		return nil
-	}
-	n := 1
-	for ; n < len(rest) && (colon || rest[n].Kind == markdown.Code); n++ {
-		between := p.Text[rest[n-1].End:rest[n].Start]
-		sameKind := rest[n].Kind == rest[0].Kind || rest[n].Kind == markdown.TableRow
-		newParagraph := rest[n].Kind == markdown.Prose && lineEnds(between) > 1 && !listItem.MatchString(between+" ")
-		if !sameKind || newParagraph {
-			break
-		}
-	}
-	return rest[:n]
-}
-
-// opening quotes the first prose of a passage.
-func opening(h *hit, place int) retrieval.Quote {
-	return quoteFrom(h, place, max(0, slices.IndexFunc(h.Sentences, func(s markdown.Sentence) bool { return s.Kind == markdown.Prose })))
-}
-
-func lineEnds(text string) int {
-	return strings.Count(text, "\n") + strings.Count(text, "\r") - strings.Count(text, "\r\n")
 }

@@ -88,7 +88,15 @@ func (r *search) steps(ctx context.Context) (err error) {
 	if err := r.score(focus, aside); err != nil {
 		return err
 	}
-	if r.question.rambles() {
+	// In "The boiler shows A1. What do I do?", what is asked about is in the story.
+	told := aside != "" && r.question.lean >= 0.5
+	if told {
+		aside = ""
+		if err := r.score(r.question.text, ""); err != nil {
+			return err
+		}
+	}
+	if told || r.question.rambles() {
 		if r.hits, err = r.gather(); err != nil {
 			return err
 		}

@@ -57,6 +57,8 @@ func (r *search) read(h *hit) *reading {
 			}
 			if w := byStem[stem]; w != nil {
 				found = append(found, match{w, at})
+			} else if language != terms.English {
+				found = appendCompounded(found, byStem, stem, at)
 			}
 		}
 		return found
@@ -66,6 +68,19 @@ func (r *search) read(h *hit) *reading {
 		h.reading.sentences = append(h.reading.sentences, find(s.Plain))
 	}
 	return h.reading
+}
+
+// appendCompounded finds "Miete" in "Kaltmiete": many languages write a compound as one word.
+func appendCompounded(found []match, byStem map[string]*word, compound string, at int) []match {
+	const shortest = 4
+	for cut := shortest; cut <= len(compound)-2; cut++ {
+		for _, part := range []string{compound[:cut], compound[len(compound)-cut:]} {
+			if w := byStem[part]; w != nil && !terms.Unspaced(part) {
+				found = append(found, match{w, at})
+			}
+		}
+	}
+	return found
 }
 
 // together returns how many of the question's neighbouring words are also

@@ -1,0 +1,104 @@
+package rank
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/sluice/sluice/retrieval"
+	"github.com/sluice/sluice/retrieval/markdown"
+)
+
+var (
+	linksAndTags    = regexp.MustCompile(`\[\[[^\]]*\]\]|\[[^\]]*\]\([^)]*\)|#\S+`)
+	pointsElsewhere = regexp.MustCompile(`^(?:See\b|For more\b.*\bsee\b)`)
+	listItem        = regexp.MustCompile(`^[\s>]*(?:[-+*]|\d+[.)])\s`)
+	announces       = regexp.MustCompile(`(?i)[:：]$|\b(?:following|follows|below|example|like (?:this|so))\b|[^.!。]$`)
+)
+
+// says reports whether a sentence has words of its own, unlike a bare heading or a row of links or tags.
+func (h *hit) says(s markdown.Sentence) bool {
+	switch s.Kind {
+	case markdown.Heading, markdown.TableHeader, markdown.FrontMatter:
+		return false
+	case markdown.Prose:
+		rest := linksAndTags.ReplaceAllString(h.Text[s.Start:s.End], "")
+		return strings.ContainsFunc(rest, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
+	}
+	return true
+}
+
+// run quotes consecutive sentences of the hit at that place.
+func (h *hit) run(place int, sentences []markdown.Sentence) retrieval.Quote {
+	plain, start, end := sentences[0].Plain, sentences[0].Start, sentences[0].End
+	for _, next := range sentences[1:] {
+		between := " "
+		if lineEnds(h.Text[end:next.Start]) > 0 {
+			between = "\n"
+		}
+		plain, end = plain+between+next.Plain, next.End
+	}
+	text, line := h.Text[start:end], h.StartLine+lineEnds(h.Text[:start])
+	return retrieval.Quote{Chunk: place, Text: text, Plain: plain, StartLine: line, EndLine: line + lineEnds(text)}
+}
+
+// from returns a short answer's worth of sentences.
+func (h *hit) from(first int) []markdown.Sentence {
+	end, length := first, 0
+	for ; end < len(h.Sentences) && length < longEnough && h.says(h.Sentences[end]); end++ {
+		length += utf8.RuneCountInString(h.Sentences[end].Plain)
+	}
+	return h.Sentences[first:end]
+}
+
+// introduced returns what a sentence is no answer without: the code, list or
+// table after "To restore it, run:", or the reply to a question.
+func (h *hit) introduced(number int) []markdown.Sentence {
+	lead, rest := h.Sentences[number], h.Sentences[number+1:]
+	if len(rest) == 0 || lead.Kind != markdown.Prose {
+		return nil
+	}
+	last, _ := utf8.DecodeLastRuneInString(lead.Plain)
+	colon := last == ':' || last == '：'
+	switch kind := rest[0].Kind; {
+	case kind == markdown.Code && announces.MatchString(lead.Plain), kind != markdown.Prose && colon:
+		n := 1
+		for n < len(rest) && rest[n].Kind != markdown.Prose {
+			n++
+		}
+		return rest[:n]
+	case colon && h.inList(number+1):
+		return h.Sentences[number+1 : h.listEnd(number+1)]
+	case colon || last == '?' || last == '？':
+		return rest[:1]
+	}
+	return nil
+}
+
+// inList reports whether a sentence is on the first line of a list item, or indented under one.
+func (h *hit) inList(number int) bool {
+	before := h.Text[:h.Sentences[number].Start]
+	line := h.Text[strings.LastIndexAny(before, "\r\n")+1:]
+	return listItem.MatchString(line) || number > 0 && strings.HasPrefix(line, "  ") && h.inList(number-1)
+}
+
+// list returns the whole of the list that a sentence is in, as far as its passage has it.
+func (h *hit) list(number int) []markdown.Sentence {
+	first := number
+	for first > 0 && h.inList(first-1) {
+		first--
+	}
+	return h.Sentences[first:h.listEnd(number)]
+}
+
+func (h *hit) listEnd(number int) int {
+	for number < len(h.Sentences) && h.inList(number) {
+		number++
+	}
+	return number
+}
+
+func lineEnds(text string) int {
+	return strings.Count(text, "\n") + strings.Count(text, "\r") - strings.Count(text, "\r\n")
+}
