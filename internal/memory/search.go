@@ -84,14 +84,15 @@ func (m *Memory) byWords(ctx context.Context, q retrieval.Query) ([]*hit, terms.
 		return nil, 0, err
 	}
 	allows := x.filter(q)
-	var hits []*hit
+	better := func(a, b *hit) int { return cmp.Or(cmp.Compare(b.coverage, a.coverage), newer(a, b)) }
+	var hits []*hit // the best so far, in order
 	for p, coverage := range x.coverage(q.Text) {
-		if allows(p) {
-			hits = append(hits, &hit{passage: p, coverage: coverage})
+		h := &hit{passage: p, coverage: coverage}
+		if i, _ := slices.BinarySearchFunc(hits, h, better); i < m.offered() && allows(p) {
+			hits = slices.Insert(hits[:min(len(hits), m.offered()-1)], i, h)
 		}
 	}
-	slices.SortFunc(hits, func(a, b *hit) int { return cmp.Or(cmp.Compare(b.coverage, a.coverage), newer(a, b)) })
-	return hits[:min(len(hits), m.offered())], x.languages, nil
+	return hits, x.languages, nil
 }
 
 // byMeaning adds the passages whose vectors are nearest to the question's.
