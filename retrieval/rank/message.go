@@ -28,6 +28,9 @@ var (
 		means meaning meant refer refers known considered happen happened happens take took place give get got make made use
 		used need list show find way ways thing things one another usually typically generally often commonly amount number`)
 
+	// pleas are all there is to a sentence like "Could you help?", but may be the topic of another.
+	pleas = wordSet(`help advice advise suggestions thoughts pointers tips clue`)
+
 	sentenceEnd = regexp.MustCompile(`(?:[\p{Ll}\d)]{2}\.|[!?]|\.\.\.)["”')]*\s+|[。\n]\s*`)
 	asking      = regexp.MustCompile(`(?i)[?؟]["”')\s]*$|^\W*(what|when|where|which|who|why|how)\b|\b(wonder(ing)?|(to|you) know|tell me|remind me|explain|question is)\b`)
 	opener      = regexp.MustCompile(`(?i)\b(what|when|where|which|who|whose|why|how|whether)\b`)
@@ -42,7 +45,7 @@ func (q *question) splitMessage(text string) (focus, rest string) {
 	for _, end := range append(sentenceEnd.FindAllStringIndex(text, -1), []int{0, len(text)}) {
 		sentence := strings.TrimSpace(text[start:end[1]])
 		switch start = end[1]; {
-		case len(q.topical(sentence)) == 0: // "Any ideas?"
+		case !slices.ContainsFunc(q.topical(sentence), func(t terms.Token) bool { return !pleas[t.Text] }):
 		case asking.MatchString(sentence):
 			asks = append(asks, sentence)
 		default:
@@ -63,15 +66,23 @@ func (q *question) rambles() bool {
 
 // narrow finds the question in a focus that rambles with no punctuation to go
 // by: the run of its words that one of the best passages matches most densely.
-func (r *search) narrow() (focus, rest string) {
-	const tried, fewest, lead = 5, 3, 40
+// If told, the subject is known to be in the story.
+func (r *search) narrow(told bool) (focus, rest string) {
+	const tried, fewest, lead = 5, 3, 80
 	q := r.question
+	// What comes before a question word is most likely the story, if enough comes after it.
+	first := 0
+	if at := opener.FindStringIndex(q.focus); at != nil && !told {
+		if i := slices.IndexFunc(q.order, func(u use) bool { return u.start > at[0] }); i >= 0 && len(q.order)-i >= fewest {
+			first = i
+		}
+	}
 	var from, to int
 	best := 0.0
 	for _, h := range r.hits[:min(len(r.hits), tried)] {
 		sum, start := 0.0, 0
 		for i, u := range q.order {
-			if sum <= 0 {
+			if sum <= 0 || i <= first {
 				sum, start = 0, i
 			}
 			if u.in(h.slot) {
@@ -79,7 +90,7 @@ func (r *search) narrow() (focus, rest string) {
 			} else {
 				sum -= u.rarity / 2
 			}
-			if sum > best {
+			if sum > best && i >= first {
 				best, from, to = sum, start, i
 			}
 		}
@@ -89,7 +100,7 @@ func (r *search) narrow() (focus, rest string) {
 	}
 	// Two words match something by chance, so their neighbours must answer for them too.
 	for to-from+1 < min(fewest, len(q.order)) {
-		from, to = max(from-1, 0), min(to+1, len(q.order)-1)
+		from, to = max(from-1, first), min(to+1, len(q.order)-1)
 	}
 	start, end := q.order[from].start, q.order[to].end
 	near := max(0, start-lead)
@@ -111,7 +122,7 @@ func (r *search) spellOut() {
 	q := r.question
 	const leaning, mostWords = 0.3, 4
 	q.spelledOut, q.subject = q.focus, nil
-	if q.lean < leaning || len(r.hits) == 0 {
+	if q.lean < leaning || len(r.hits) == 0 || len(r.query.History) == 0 {
 		return
 	}
 	var subject []string

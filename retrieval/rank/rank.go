@@ -100,7 +100,7 @@ func (r *search) steps(ctx context.Context) (err error) {
 		if r.hits, err = r.gather(); err != nil {
 			return err
 		}
-		focus, rest := r.narrow()
+		focus, rest := r.narrow(told)
 		if err := r.score(focus, strings.TrimSpace(aside+" "+rest)); err != nil {
 			return err
 		}
