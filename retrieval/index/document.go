@@ -71,6 +71,9 @@ func analyse(f File, passages []*markdown.Passage) *Document {
 		all := append(tokens[i], context...)
 		for _, heading := range p.Heading {
 			all = terms.Split(all, heading)
+			if date := markdown.FindDate(heading); !date.IsZero() { // a log keeps many days in one file
+				all = terms.Split(all, date.Format(dateWords))
+			}
 		}
 		tokens[i] = nil
 

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -12,5 +13,15 @@ func TestANameDatesANoteBeforeItsFolderDoes(t *testing.T) {
 		if got := NewDocument(File{Source: source}, markdown.Note{}).Date.Format(time.DateOnly); got != want {
 			t.Errorf("%s: %s", source, got)
 		}
+	}
+}
+
+func TestADatedHeadingNamesItsMonth(t *testing.T) {
+	note, err := markdown.Parse("## 2026-10-06\nBudget.\n## Later\nNothing.")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if stems := NewDocument(File{Source: "log.md"}, note).stems; !strings.Contains(stems[0], "octob") || strings.Contains(stems[1], "octob") {
+		t.Errorf("%q", stems)
 	}
 }

@@ -91,12 +91,15 @@ func (f *File) Place() string {
 	return strings.Join(words, " / ")
 }
 
+// dateWords spells a date in the ways that a question names it.
+const dateWords = "January 2006 2006-01-02"
+
 // Context returns what every passage of the file is also found by.
 func (f *File) Context() string {
 	const most = 12 // a note with more is a list of them, and its text has them too
 	parts := slices.Concat(strings.Split(f.bareSource(), "/"), f.Aliases[:min(len(f.Aliases), most)], f.Tags[:min(len(f.Tags), most)])
 	if !f.Date.IsZero() {
-		parts = append(parts, f.Date.Format("January 2006 2006-01-02"))
+		parts = append(parts, f.Date.Format(dateWords))
 	}
 	return strings.Join(parts, "\n")
 }

@@ -152,7 +152,9 @@ func (r *reader) heading(n *ast.Heading) {
 }
 
 func (r *reader) fence(n *ast.FencedCodeBlock) {
-	if language := string(n.Language(r.bytes)); language == "compressed-json" || r.drawing && language == "json" {
+	// Obsidian shows a drawing, or the results of a query, in place of these.
+	const unseen = " compressed-json dataview dataviewjs tasks query base "
+	if language := string(n.Language(r.bytes)); language != "" && listed(unseen, language) || r.drawing && language == "json" {
 		return
 	}
 	units := r.code(n)

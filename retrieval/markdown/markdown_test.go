@@ -62,6 +62,7 @@ var rendering = []struct{ name, source, want string }{
 	{"wiki link in a table", "| Mon | Tue |\n|-|-|\n| [[Gym|gym]] | off |", "Mon | Tue ¦ Mon: gym; Tue: off"},
 	{"unclosed comment", "<!-- draft\n\nThe key is here.", "<!-- draft The key is here."},
 	{"stars in a word", "It is 2*3*4 or a*b*c, *very* un**believ**able", "It is 2*3*4 or a*b*c, very unbelievable"},
+	{"queries", "One.\n\n```dataview\nLIST FROM #a\n```\n\n```tasks\nnot done\n```\n\n```sql\nSELECT 1\n```", "One. ¦ SELECT 1"},
 	{"table above a rule", "a | b\n--|--\n1 | 2\n---", "a | b ¦ a: 1; b: 2"},
 	{"table with no header", "| | |\n|-|-|\n| Name | Ada |", "Name | Ada"},
 	{"base64", "Key " + encoded(300) + " ends.\n\n```\nsrc=data:image/png;base64," + encoded(90) + "\n```", "Key ends. ¦ src="},
