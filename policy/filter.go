@@ -3,6 +3,7 @@ package policy
 
 import (
 	"fmt"
+	"hash/crc32"
 	"regexp"
 	"strings"
 
@@ -35,6 +36,11 @@ func NewFilter(extra []string) (*Filter, error) {
 		f.extra = append(f.extra, re)
 	}
 	return f, nil
+}
+
+// RulesID changes whenever the built-in rules do, so that stored verdicts can be made again.
+func RulesID() string {
+	return fmt.Sprintf("%08x", crc32.ChecksumIEEE(fmt.Append(nil, rules, wordLists)))
 }
 
 // Check reports whether text is blocked, and names the rule. Its time is linear

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/hub"
+	"github.com/sluice/sluice/policy"
 	"github.com/sluice/sluice/retrieval"
 	"github.com/sluice/sluice/retrieval/convert"
 	"github.com/sluice/sluice/retrieval/folder"
@@ -51,7 +52,7 @@ type Corpus struct {
 // Open opens the index. Nothing is read from the folder or fetched until the
 // corpus is first used.
 func Open(ctx context.Context, o Options) (*Corpus, error) {
-	recipe := fmt.Sprint("convert ", convert.Version, " ", hub.Embedder.Revision, " ", hub.Multilingual.Revision)
+	recipe := fmt.Sprint("convert ", convert.Version, " filter ", policy.RulesID(), " ", hub.Embedder.Revision, " ", hub.Multilingual.Revision)
 	x, err := index.Open(ctx, o.Dir, recipe)
 	if err != nil {
 		return nil, errors.Join(ctx.Err(), indexFault(o.Dir, err))

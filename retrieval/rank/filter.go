@@ -61,7 +61,10 @@ func inScope(source, scope string) bool {
 func (r *search) checkScope() error {
 	r.query.Scope = slices.Clone(r.query.Scope)
 	for i, typed := range r.query.Scope {
-		scope := strings.Trim(path.Clean("/"+strings.ReplaceAll(terms.Normal(typed), `\`, "/")), "/")
+		scope := path.Clean(strings.Trim(strings.ReplaceAll(terms.Normal(typed), `\`, "/"), "/"))
+		if scope == "." {
+			scope = ""
+		}
 		r.query.Scope[i] = scope
 		if !slices.ContainsFunc(r.View.Files(), func(f *index.File) bool { return f != nil && inScope(f.Source, scope) }) {
 			return &retrieval.Error{Kind: retrieval.BadQuery, Message: fmt.Sprintf(
