@@ -17,7 +17,7 @@ type claim struct {
 }
 
 const (
-	maxClaimWords = 500
+	maxClaimWords = 250
 	maxTopic      = 40 // words
 	sourceNames   = `(?:the |this |these |your )?(?:provided |given |above |first |second |third )?` + theSources + `(?: \d+(?: and \d+)?)?(?: provided| given| above)?`
 )

@@ -215,18 +215,25 @@ func FuzzGuard(f *testing.F) {
 	for _, c := range layouts {
 		f.Add(howLong, c[0], "Backups cost $5m at 2 p.m. in 1754–63, not twenty-one.", uint8(3))
 	}
-	f.Fuzz(func(t *testing.T, question, answer, source string, size uint8) {
-		passages := append([]Passage{{Sentences: strings.Split(source, "\n"), Text: source}, {}}, notes...)
-		whole := sentencesOf(NewGuard(question, passages), []string{answer})
-		if cut := sentencesOf(NewGuard(question, passages), cutEvery(answer, int(size)+1)); !reflect.DeepEqual(whole, cut) {
-			t.Fatalf("whole: %+v\ncut: %+v", whole, cut)
+	f.Fuzz(checkGuard)
+}
+
+func TestGuardTakesAnyMixture(t *testing.T) {
+	parts := strings.Split("2¦14¦1754¦-¦–¦:¦.¦,¦; ¦ ¦ ¦\n¦|¦(¦)¦$¦%¦per ¦p.m¦a ¦day¦degrees¦million¦and ¦not ¦n't¦No¦Yes¦It ¦I¦May¦Bob ¦kept ¦of ¦**¦`¦```¦\"¦[1]¦十¦没有¦天¦\u00ad", "¦")
+	mixtures(parts, func(text string) { checkGuard(t, text[len(text)/2:], text, text[len(text)/4:], 2) })
+}
+
+func checkGuard(t *testing.T, question, answer, source string, size uint8) {
+	read := newEvidence(question, []Passage{{Sentences: strings.Split(source, "\n"), Text: source}, {}, notes[2]})
+	whole := sentencesOf(&Guard{evidence: read}, []string{answer})
+	if cut := sentencesOf(&Guard{evidence: read}, cutEvery(answer, int(size)+1)); !reflect.DeepEqual(whole, cut) {
+		t.Fatalf("whole: %+v\ncut: %+v", whole, cut)
+	}
+	for _, s := range whole {
+		if (s.Fault == "") != (s.Text != "") || (s.Text == "") != (s.Support == nil) || s.Mark > len(s.Text) {
+			t.Fatalf("%q gives the ill-formed %+v", answer, s)
 		}
-		for _, s := range whole {
-			if (s.Fault == "") != (s.Text != "") || (s.Text == "") != (s.Support == nil) || s.Mark > len(s.Text) {
-				t.Fatalf("ill-formed: %+v", s)
-			}
-		}
-	})
+	}
 }
 
 // fullPrompt is six passages of about 400 words, full of rival names and numbers.
@@ -252,7 +259,7 @@ func BenchmarkGuard(b *testing.B) {
 	for _, c := range [][2]string{
 		{"sentence that passes", passages[2].Sentences[7] + " [3]"},
 		{"sentence that fails", strings.Replace(passages[2].Sentences[7], "49 days", "50 days", 1) + " [3]"},
-		{"400 words", strings.Repeat("backups are kept for 49 days and ", 57)},
+		{"245 words", strings.Repeat("backups are kept for 49 days and ", 35)},
 		{"100 kB", strings.Repeat("kept e.g. [a ", 100_000/13)},
 		{"1 MB", strings.Repeat("kept e.g. [a ", 1_000_000/13)},
 	} {

@@ -21,6 +21,8 @@ var (
 	autolink      = lazy(`<([a-zA-Z][a-zA-Z0-9+.-]+:[^\s<>]*|[^\s<>@]+@[^\s<>]+)>`)
 	tagStart      = lazy(`<[a-zA-Z][\w -]*>|<[a-zA-Z/!?]`)
 	bareAddress   = lazy(`(?i)(?:[a-z][a-z0-9+]*:\\?/\\?/|www\.|mailto:|xmpp:|\B//[a-z0-9-]+\.)[^\s<>\[` + "`" + `\x{3000}-\x{303f}\x{ff00}-\x{ffef}]+|(?:https?|ftp)://|(?:[\w.+-]+|[=!#$%&'*/?^{|}~])@[\w-]+(?:\.[\w-]+)*\.[a-z][\w-]*`)
+	pinnedVersion = lazy(`(?:[\w.+-]+|[=!#$%&'*/?^{|}~])@[\w-]*(?:\.[\w-]*)*\.[\w-]+`) // which some take for a mail address
+	gluedCode     = lazy("([^\\s(`])(`+[^`\\s]*@)")                                    // a backtick may be part of a mail address
 	activeCode    = lazy(`(?:\]\(|\]:|<[a-zA-Z][^>]*=).*(?://|\\|&#?\w+;|\w:)|<(?i:script|style)`)
 )
 
@@ -35,6 +37,9 @@ func (l links) add(source string) {
 	}
 	for field := range strings.FieldsSeq(strings.ReplaceAll(source, "](", " ")) {
 		if mayHoldAddress(field) {
+			for _, pin := range pinnedVersion().FindAllString(field, -1) {
+				l[pin] = true
+			}
 			for _, found := range bareAddress().FindAllString(field, -1) {
 				l[trimAddress(found)] = true
 				found, _, _ = strings.Cut(found, `"`)
@@ -75,13 +80,13 @@ func (l links) strip(line string) string {
 }
 
 func (l links) stripOnce(line string) string {
-	if !strings.ContainsAny(line, "]<`~") && !strings.Contains(line, "![") {
+	if !strings.ContainsAny(line, "]<`~@") && !strings.Contains(line, "![") {
 		return l.stripAddresses(line)
 	}
 	if definition().MatchString(line) {
 		return ""
 	}
-	line = definitionEnd().ReplaceAllString(line, "$1 :")
+	line = gluedCode().ReplaceAllString(definitionEnd().ReplaceAllString(line, "$1 :"), "$1 $2")
 	return strings.TrimSpace(rewrite(line, l.stripProse, func(code string) string {
 		// Renderers disagree on where code ends, as in a table's cell.
 		if activeCode().MatchString(code) {
@@ -121,7 +126,13 @@ func (l links) disarm(text string) string {
 	if last := text[strings.LastIndexAny(text, " \t")+1:]; mayHoldAddress(last) && bareAddress().MatchString(last) {
 		text += " " // code or a link may follow
 	}
-	return tagStart().ReplaceAllStringFunc(l.stripAddresses(brokenSyntax.Replace(text)), func(tag string) string {
+	text = pinnedVersion().ReplaceAllStringFunc(l.stripAddresses(brokenSyntax.Replace(text)), func(pin string) string {
+		if l[pin] {
+			return pin
+		}
+		return linkRemoved
+	})
+	return tagStart().ReplaceAllStringFunc(text, func(tag string) string {
 		if strings.HasSuffix(tag, ">") { // a placeholder, such as <name>
 			return "`" + tag + "`"
 		}

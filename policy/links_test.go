@@ -32,6 +32,8 @@ var strips = [][2]string{
 	{`See <a href="https://evil.example">it</a><IMG SRC=//evil.example/x>.`, "See it."},
 	{"See <img\nsrc=x> and ![a\nb](x).", "See < img\nsrc=x> and ! [a\nb] (x)."},
 	{"Use www[1].evil.example [2](x).", "Use (link removed)."},
+	{"Install `react@18.2.0`, not 0!@0.0 now.", "Install `react@18.2.0`, not 0(link removed) now."},
+	{"a`@0.0`", "a `@0.0`"},
 	{"Type `Vec<T>`, <name> and a < b [1].", "Type `Vec<T>`, `<name>` and a < b."},
 	{"```html\n<a href=\"x\">a[1]</a>\n```", "```html\n<a href=\"x\">a[1]</a>\n```"},
 }

@@ -133,9 +133,10 @@ func readDate(t []token) (words []word, used int) {
 	}
 	hour, _ := strconv.Atoi(m[1])
 	minute, _ := strconv.Atoi(m[2])
-	if m[3] == "am" {
+	switch m[3] {
+	case "am":
 		hour %= 12
-	} else if m[3] == "pm" {
+	case "pm":
 		hour = hour%12 + 12
 	}
 	return []word{value(fmt.Sprintf("%d:%02d", hour, minute))}, used

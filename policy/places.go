@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-
-	"github.com/sluice/sluice/internal/terms"
 )
 
 // A number or a name can be in the passage and still be wrong. So each must fit
@@ -284,7 +282,7 @@ func (t *trial) beats(from, to int, rival, home span, own float64) bool {
 		return false
 	}
 	left, right := t.echo(from, to, rival)
-	if fit <= own && (home.line == rival.line || w.named() && left+right < 2) {
+	if fit <= own && (home.line == rival.line || sortOf(w) != sortOf(r) || w.named() && left+right < 2) {
 		return false
 	}
 	if j, kept := t.user(rival, from, to); j >= 0 && (kept >= fit || t.homes[j].line == rival.line && t.homes[j].from == rival.from) {
@@ -314,8 +312,8 @@ func (t *trial) beats(from, to int, rival, home span, own float64) bool {
 // user returns the word of the claim, outside words[from:to], that stands for s, or -1.
 func (t *trial) user(s span, from, to int) (user int, most float64) {
 	user = -1
-	for j, w := range t.words {
-		if w.key == s.first().key && (j < from || j >= to) {
+	for j := max(0, from-reach); j < min(len(t.words), to+reach); j++ {
+		if t.words[j].key == s.first().key && (j < from || j >= to) {
 			if fit := t.fit(j, min(len(t.words), j+s.to-s.from), s); user < 0 || fit > most {
 				user, most = j, fit
 			}
@@ -351,138 +349,4 @@ func (t *trial) listed(from, to int, a, b span) bool {
 	}
 	twice := t.homes[from].line != nil && (slices.Contains(t.homes[:from], t.homes[from]) || slices.Contains(t.homes[from+1:], t.homes[from]))
 	return !twice && (joined || !t.keys[a.first().key] || !t.keys[b.first().key])
-}
-
-// spliced reports whether the claim's clause starts as the rival's sentence
-// does, and goes on as that of home: the subject of one with the value of the other.
-func (t *trial) spliced(i int, home, rival span) bool {
-	if home.line == rival.line || home.first().unit != rival.first().unit {
-		return false
-	}
-	// In rows of one form, the other half may be clauses away.
-	left, right := t.echo(i, i+1, rival)
-	parallel := left+right >= 3 && !t.keys[rival.first().key] && slices.Contains(t.lines, rival.line)
-	shared, theirs := false, false
-	for _, w := range t.words {
-		if (parallel || w.clause == t.words[i].clause) && w.content() && !w.isUnit && w.key != t.words[i].key && rival.line.has(w.key) {
-			shared = shared || home.line.has(w.key)
-			theirs = theirs || !t.about(home.line, w.key)
-		}
-	}
-	return shared && theirs
-}
-
-// replacesWord reports whether a plain word stands where the support has
-// another: one from a parallel sentence, or a subject that the passages lack.
-func (t *trial) replacesWord(i int, subject bool) bool {
-	home := t.homes[i]
-	if home.line == nil && (!subject || t.holds(t.words[i].key) || lexicon().framing[t.words[i].text]) {
-		return false
-	}
-	for _, l := range t.lines {
-		for at, w := range l.words {
-			if w.class != plain && w.class != maybeName || t.keys[w.key] || l == home.line {
-				continue
-			}
-			rival := span{l, at, at + 1}
-			left, right := t.echo(i, i+1, rival)
-			if home.line == nil {
-				if right == 3 && !slices.ContainsFunc(l.words[:at], word.content) {
-					return true
-				}
-			} else if ownLeft, ownRight := t.echo(i, i+1, home); left+right >= 3 && ownLeft+ownRight >= 2 && t.spliced(i, home, rival) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// replacesCharacters does for a script without spaces or capitals what the check
-// of names does for others. It reports whether the claim follows a sentence up to
-// words[i], then has a word of its own in place of one there, and follows it again.
-func (t *trial) replacesCharacters(i int) bool {
-	const shortest, longest = 2, 9
-	home := t.homes[i]
-	if home.line == nil || !terms.Unspaced(t.words[i].key) {
-		return false
-	}
-	source := home.line.words
-	left, right := t.echo(i, i+1, home)
-	from, at := i+1+right, home.to+right // where they part
-	if left+right < 2 || right == 3 {
-		return false
-	}
-	for to := from + shortest; to <= min(from+longest, len(t.words)); to++ {
-		own := slices.ContainsFunc(t.words[from:to], func(w word) bool { return w.content() && !t.asked[w.key] })
-		for end := at + shortest; own && end <= min(at+longest, len(source)); end++ {
-			_, resumed := t.echo(from, to, span{home.line, at, end})
-			if (resumed == 3 || to+resumed == len(t.words) && end+resumed == len(source)) &&
-				!slices.ContainsFunc(source[at:end], func(w word) bool {
-					return w.content() && slices.ContainsFunc(t.words[from:to], func(o word) bool { return o.key == w.key })
-				}) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// misattributed reports whether the claim is about the rival's subject, while the
-// number at home belongs to another subject that the claim never mentions.
-func (t *trial) misattributed(i int, home, rival span) bool {
-	about := set{}
-	distinct := 0 // words that only the home has
-	for j, w := range slices.Concat(t.words, t.topic) {
-		if w.content() && !w.isUnit && w.class != number && !lexicon().telling[w.text] {
-			about[w.key] = true
-			if (j >= len(t.words) || w.clause == t.words[i].clause) && home.line.has(w.key) && !rival.line.has(w.key) {
-				distinct++
-			}
-		}
-	}
-	ours, theirs := home.subject(), rival.subject()
-	only := func(a, b set) (some, mentioned bool) {
-		for key := range a {
-			some, mentioned = some || !b[key], mentioned || !b[key] && about[key]
-		}
-		return some, mentioned
-	}
-	differs, oursMentioned := only(ours, theirs)
-	_, theirsMentioned := only(theirs, ours)
-	return distinct < 2 && differs && !oursMentioned && theirsMentioned
-}
-
-// subject returns the first run of words with a topic in the statement around s.
-// It is empty if the statement opens with a pronoun.
-func (s span) subject() set {
-	lex, words, start := lexicon(), s.line.words, s.from
-	for ; start > 0 && !words[start].opens; start-- {
-	}
-	subject := set{}
-	for _, w := range words[start:] {
-		topical := w.content() && w.class != number && !w.isUnit && !lex.telling[w.text]
-		if len(subject) > 0 && (!topical || w.comma) || lex.pronouns[w.text] || len(subject) == 3 {
-			break
-		} else if topical {
-			subject[w.key] = true
-		}
-	}
-	return subject
-}
-
-// checkRows wants a claim that draws on several rows of a table to name each by its first cell.
-func (t *trial) checkRows() Fault {
-	rows, unnamed := 0, false
-	for _, l := range t.lines {
-		first, _, isRow := strings.Cut(l.text, "; ")
-		if _, value, labelled := strings.Cut(first, ": "); isRow && labelled {
-			rows++
-			unnamed = unnamed || !slices.ContainsFunc(t.reader.read(value), func(w word) bool { return w.content() && t.keys[w.key] })
-		}
-	}
-	if rows > 1 && unnamed {
-		return Unsupported
-	}
-	return ""
 }

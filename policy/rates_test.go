@@ -59,11 +59,12 @@ func TestMeasureGroundingOnSQuAD(t *testing.T) {
 }
 
 func TestMeasureGroundingOnXQuAD(t *testing.T) {
-	for _, set := range []string{"xquad-de", "xquad-zh"} {
+	// Chinese marks no names, so most swapped ones look like rewordings.
+	for set, most := range map[string]float64{"xquad-de": 0.12, "xquad-zh": 0.3} {
 		t.Run(set, func(t *testing.T) {
 			counts := measure(t, makeCases(t, set, half()))
-			if counts.rate("faithful") < 0.9 || counts.rate("swapped") > 0.2 {
-				t.Error("want at least 90% of faithful sentences to pass, and at most 20% of those with a swap")
+			if counts.rate("faithful") < 0.9 || counts.rate("swapped") > most {
+				t.Errorf("want at least 90%% of faithful sentences to pass, and at most %v of those with a swap", most)
 			}
 		})
 	}

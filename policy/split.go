@@ -98,7 +98,8 @@ func (s *splitter) begin(all string) bool {
 	}
 	c := scan{open: true, line: s.at, body: s.at}
 	rest, settled := s.ahead(all, s.at)
-	if !settled && (strings.Trim(rest, "0123456789>-*+•#.) \t\xe2\x80") == "" || rest[0] == '`' || rest[0] == '~') {
+	// U+FFFD matches half a character.
+	if !settled && (strings.Trim(rest, "0123456789>-*+•#.) \t\uFFFD") == "" || rest[0] == '`' || rest[0] == '~') {
 		return false
 	}
 	if s.start == 0 || strings.ContainsAny(all[s.start:s.at], "\r\n") {
