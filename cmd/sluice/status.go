@@ -95,7 +95,7 @@ func size(s retrieval.Status) string {
 func vectors(s retrieval.Status) string {
 	have := number(s.ChunksDone) + " of " + number(s.ChunksTotal)
 	switch {
-	case !s.Ready:
+	case !s.Ready && (s.ChunksDone < s.ChunksTotal || s.Phase == retrieval.Reading):
 		return have + "; `sluice index` waits for the rest"
 	case s.ChunksDone < s.ChunksTotal:
 		return have
