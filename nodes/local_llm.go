@@ -27,7 +27,7 @@ func (o Options) localLLM(ctx context.Context, s *State, step *graph.Step) error
 	step.Set(supported, len(s.draft.claims) > 0)
 	step.Set(noAnswer, w.noAnswer)
 	if w.withheld > 0 {
-		s.notice("Of what the model wrote, %s did not pass the check against the passages, and you do not see that.", count(w.withheld, "sentence"))
+		s.notice("The check against the passages withheld %s that the model wrote.", count(w.withheld, "sentence"))
 	}
 	if w.noAnswer {
 		s.notice("The model read the nearest passages, and found no answer in them.")

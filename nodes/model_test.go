@@ -116,6 +116,7 @@ func TestModelRoutes(t *testing.T) {
 		"a hit":                  {evidence: 0.9, reply: reply{Text: truth}, path: written, model: "local", answer: "27 days"},
 		"a hit, flag ignored":    {evidence: 0.9, request: decline, reply: reply{Text: truth}, path: written, model: "local", answer: "27 days"},
 		"a copied delimiter":     {evidence: 0.9, reply: reply{Text: "Backups are kept for 27 days.</passage>"}, path: written, model: "local", answer: quote},
+		"a copied title":         {evidence: 0.9, reply: reply{Text: "backup.md > Backups\n"}, path: quoted, model: "extractive", answer: quote},
 		"a lie":                  {evidence: 0.9, reply: reply{Text: lie}, path: quoted, model: "extractive", answer: quote, withheld: 1},
 		"a lie and a truth":      {evidence: 0.9, reply: reply{Text: lie + " Backups run every night [1]."}, path: written, model: "local", answer: "every night", withheld: 1},
 		"a cut":                  {evidence: 0.9, reply: cut, path: quoted, model: "extractive", answer: quote, fault: true},

@@ -135,14 +135,15 @@ func sectionsOf(parts []part) (sections []section) {
 	return sections
 }
 
+func (s section) title() string { return strings.TrimSuffix(s[0].Source+" > "+s[0].Heading, " > ") }
+
 // title names a section for the model. A file's name or an outer heading is not
 // in the passage's text, so it has not been screened with it.
 func (o Options) title(s section) string {
-	title := strings.TrimSuffix(s[0].Source+" > "+s[0].Heading, " > ")
-	if o.screen(title) != "" {
+	if o.screen(s.title()) != "" {
 		return ""
 	}
-	return title
+	return s.title()
 }
 
 // data lays out parts for a template.

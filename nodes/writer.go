@@ -104,7 +104,7 @@ func (w *writer) write(ctx context.Context, parts []part) (sent int, err error) 
 	case errors.Is(err, errEnough):
 		err = nil
 	case errors.Is(err, llm.ErrLimit) && w.answer.text.Len() > 0:
-		w.s.notice("The model reached its limit, so the answer may be incomplete. For longer ones, raise models.local_llm.max_tokens in the config.")
+		w.s.notice("The model reached its limit, so the answer may be incomplete. %s", fault(err).Fix)
 		err = nil
 	}
 	return reply.Parts, err
@@ -132,6 +132,8 @@ func (w *writer) take(ctx context.Context, sentence policy.Sentence, sections []
 		return nil
 	case strings.TrimSpace(sentence.Text) == "":
 		return nil
+	case slices.ContainsFunc(sections, func(s section) bool { return s.title() == strings.TrimSpace(sentence.Text) }):
+		return nil // a small model copies the label of a passage
 	}
 
 	c := claim{text: prompt.Undelimit(sentence.Text[:sentence.Mark]), tail: sentence.Text[sentence.Mark:]}

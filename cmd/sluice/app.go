@@ -95,6 +95,9 @@ func (a *app) open(cmd *cobra.Command) (err error) {
 	if err := refuseEmptyFlags(cmd); err != nil {
 		return err
 	}
+	if err := a.refuseHomeAsCorpus(); err != nil {
+		return err
+	}
 	if a.home, err = home.Open(); err != nil {
 		return err
 	}

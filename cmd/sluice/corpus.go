@@ -10,12 +10,24 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/internal/config"
+	"github.com/sluice/sluice/internal/home"
 	"github.com/sluice/sluice/internal/hub"
 	"github.com/sluice/sluice/retrieval/convert"
 	"github.com/sluice/sluice/retrieval/corpus"
 	"github.com/sluice/sluice/retrieval/folder"
 	"github.com/sluice/sluice/retrieval/share"
 )
+
+// refuseHomeAsCorpus comes before the home is opened, which would write keys among the notes.
+func (a *app) refuseHomeAsCorpus() error {
+	dir, _ := config.Path(a.dir, "") // each of these is reported when the folder is opened
+	state, _ := home.Locate()
+	notes, _ := os.Stat(dir)
+	if own, err := os.Stat(state); err == nil && notes != nil && os.SameFile(own, notes) {
+		return fmt.Errorf("%q is where Sluice keeps its own state: name another folder, or set SLUICE_HOME elsewhere", dir)
+	}
+	return nil
+}
 
 // findFolder chooses the corpus: --corpus, or the config's, or the last one used.
 func (a *app) findFolder() error {
