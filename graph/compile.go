@@ -92,21 +92,24 @@ func flatten[S any](spec *Spec[S], sub string, outer []*Spec[S], found *Mistakes
 			continue
 		}
 		innerNodes, innerEdges := flatten(n.Graph, n.Name, append(outer, spec), found)
-		nodes = append(append(append(nodes, Node[S]{Name: n.Name}), innerNodes...), Node[S]{Name: n.Name + "/" + End})
+		entry, exit := Node[S]{Name: n.Name, Graph: n.Graph}, Node[S]{Name: n.Name + "/" + End, Graph: n.Graph}
+		nodes = append(append(append(nodes, entry), innerNodes...), exit)
 		edges = append(edges, innerEdges...)
 		inside[n.Name] = withoutFailureEdge(innerNodes, innerEdges)
 	}
 	for _, e := range spec.Edges {
 		e.From, e.To = qualify(e.From), qualify(e.To)
 		inner, isSubgraph := inside[e.From]
-		if isSubgraph && !e.Failure {
-			e.From += "/" + End
-		}
-		edges = append(edges, e)
-		if e.Failure {
-			for _, name := range inner {
-				edges = append(edges, Edge{From: name, To: e.To, Failure: true})
+		switch {
+		case !isSubgraph:
+			edges = append(edges, e)
+		case e.Failure:
+			for _, e.From = range inner {
+				edges = append(edges, e)
 			}
+		default:
+			e.From += "/" + End
+			edges = append(edges, e)
 		}
 	}
 	return nodes, edges
@@ -118,7 +121,7 @@ func withoutFailureEdge[S any](nodes []Node[S], edges []Edge) (names []string) {
 		has[e.From] = has[e.From] || e.Failure
 	}
 	for _, n := range nodes {
-		if !has[n.Name] {
+		if !has[n.Name] && n.Graph == nil { // a subgraph's two ends cannot fail
 			names = append(names, n.Name)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 type file struct {
 	Nodes  []fileNode `json:"nodes"`
 	Edges  []fileEdge `json:"edges"`
-	Inputs []Fact     `json:"inputs,omitempty"`
+	Inputs []Fact     `json:"inputs"` // even if empty, so that no reader takes the file for LangGraph's
 	Last   string     `json:"last,omitempty"`
 }
 
@@ -38,7 +38,7 @@ func (t Topology) withEnds() []NodeInfo {
 // MarshalJSON writes t as LangGraph's get_graph().to_json() does, and adds the
 // fields of [Topology], [NodeInfo] and [Edge] that LangGraph lacks.
 func (t Topology) MarshalJSON() ([]byte, error) {
-	f := file{Inputs: t.Inputs, Last: t.Last}
+	f := file{Inputs: append([]Fact{}, t.Inputs...), Last: t.Last}
 	for _, info := range t.withEnds() {
 		n := fileNode{NodeInfo: info}
 		if n.Name != End {
@@ -63,7 +63,7 @@ func (t *Topology) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &f); err != nil {
 		return err
 	}
-	*t = Topology{Inputs: f.Inputs, Last: f.Last}
+	*t = Topology{Inputs: append([]Fact(nil), f.Inputs...), Last: f.Last}
 	for _, n := range f.Nodes {
 		if n.Name != Start && n.Name != End {
 			t.Nodes = append(t.Nodes, n.NodeInfo)

@@ -40,8 +40,8 @@ import "slices"
 //
 // A subgraph "sub" is flattened. The node "sub" stands for its Start, its nodes
 // are "sub/NAME", and the node "sub/__end__" stands for its End and has the edges
-// that left "sub". The Failure edge of "sub" is copied to each node inside that has
-// none of its own.
+// that left "sub". The Failure edge of "sub" is moved to each node inside that has
+// none of its own. The ends of a subgraph cannot fail, and get none.
 type Topology struct {
 	Nodes  []NodeInfo // without Start and End
 	Edges  []Edge
