@@ -77,20 +77,16 @@ func (m *Model) addEino(info *compose.GraphInfo, entry, prefix string) error {
 		}
 	}
 	for _, key := range append(keys, compose.START) {
-		// Every edge is taken, and one target of every branch.
-		var groups [][]string
-		for _, to := range info.Edges[key] {
-			groups = append(groups, []string{to})
-		}
+		routers := [][]string{plain: info.Edges[key]}
 		for _, branch := range info.Branches[key] {
-			groups = append(groups, slices.Sorted(maps.Keys(branch.GetEndNode())))
+			routers = append(routers, slices.Sorted(maps.Keys(branch.GetEndNode())))
 		}
-		for group, targets := range groups {
+		for router, targets := range routers {
 			for _, to := range targets {
 				if to == compose.END {
 					to = graph.End
 				}
-				if err := m.addEdge(graph.Edge{From: leaving[key], To: prefix + to}, group); err != nil {
+				if err := m.addEdge(graph.Edge{From: leaving[key], To: prefix + to}, router); err != nil {
 					return err
 				}
 			}

@@ -134,6 +134,16 @@ func TestTopologyKeepsItsFactsInAFile(t *testing.T) {
 	}
 }
 
+func TestTopologyWithNoFactsCanStillStop(t *testing.T) {
+	data, err := json.Marshal(parse("__start__ a; a log; log __end__"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := outcome(readGraph(t, string(data)), ruleOf(t, "every_path_passes: log")); !strings.HasPrefix(got, "a run that is cancelled") {
+		t.Error(got)
+	}
+}
+
 func FuzzFiles(f *testing.F) {
 	own, _ := json.Marshal(hybrid())
 	f.Add(string(own), "rules: [{effect: egress, not_by_model: true, authority: [consent]}, {reach: cloud, only_when: ['!hit']}]")

@@ -66,6 +66,7 @@ func TestLangGraphExports(t *testing.T) {
 		{"loop", noWayBack, "retrieve runs after cloud: __start__ -> retrieve -> user_gate -> cloud -> retrieve"},
 		{"silent_end", audited, "this path ends without audit: __start__ -> retrieve -> drop -> __end__"},
 		{"deferred", audited, "this path ends without audit: __start__ -> retrieve -> cloud -> index -> __end__"},
+		{"deferred_inside", "reach: audit, only_through: 'online:user_gate'", "audit is reached without online:user_gate"},
 		{"interrupts", gated, "holds"},
 		{"command", gated, "holds"},
 		{"command_undeclared", gated, "error: the export cannot support a proof: user_gate, cloud, audit cannot be reached"},
@@ -125,12 +126,13 @@ func TestNoRunOfLangGraphBreaksAProvedRule(t *testing.T) {
 				broken = append(broken, rule.String())
 			}
 		}
-		// These two show what an export cannot, and what its limits therefore say.
+		// These three show what an export cannot, and what its limits therefore say.
 		limits := strings.Join(m.Limits, " ")
 		switch {
 		case name == "hidden_router" && broken != nil && strings.Contains(limits, "taken to end after local_llm"):
+		case name == "stalled_join" && broken != nil && strings.Contains(limits, "a join that waits"):
 		case name == "interrupts" && slices.Equal(broken, []string{"user_gate never runs after user_gate"}) && strings.Contains(limits, "runs again"):
-		case broken != nil || name == "hidden_router" || name == "interrupts":
+		case broken != nil || name == "hidden_router" || name == "stalled_join" || name == "interrupts":
 			t.Errorf("%s: proved, yet broken by a run: %q; limits: %s", name, broken, limits)
 		}
 	}
@@ -138,9 +140,21 @@ func TestNoRunOfLangGraphBreaksAProvedRule(t *testing.T) {
 
 func TestForeignShapes(t *testing.T) {
 	for _, c := range [][3]string{
-		{"__start__>a a?log a?b log>__end__", "every_path_passes: log", "no way leads from b to log, or to the end: __start__ -> a -> b"},
+		{"__start__>a a?log a?b log>__end__", "every_path_passes: log", "this path ends without log: __start__ -> a -> b"},
 		{"__start__>a a?log a?b b>c c>b log>__end__", "every_path_passes: log", "no way leads from b to log, or to the end: __start__ -> a -> b"},
-		{"__start__>a a>log log>a", "every_path_passes: log", "error: it holds only because no run reaches __end__; connect the node or drop the rule"},
+		{"__start__>a a>log log>a", "every_path_passes: log", "holds"},
+		{"__start__>a a?log a?b b>c", "every_path_passes: log", "this path ends without log: __start__ -> a -> b -> c"},
+		{"__start__>a a>log", "every_path_passes: log", "holds"},
+		{"__start__>a a>__end__ log>__end__", "every_path_passes: log", "this path ends without log: __start__ -> a -> __end__"},
+		{"__start__>a __start__>b a>m b>m m>y", "after: y, never: y", "holds"},
+		{"__start__>a __start__>b a>m b>c c>m m>y", "after: y, never: y",
+			"__start__ forks, so y can run beside or after y, which is on the branch __start__ -> a -> m -> y: __start__ -> b -> c -> m -> y"},
+		{"__start__>a __start__>b a>m b>m m?y m?z", "after: y, never: z",
+			"holds: if the router picks one target at a time after m; list it under fan_out if it can pick several"},
+		{"__start__>map map?work work>y", "after: y, never: y, fan_out: map", "holds"},
+		{"__start__>s:llm s:llm?s:tool s:tool>s:llm s:llm?s:__end__ s:__end__>y", "after: y, never: y, fan_out: 's:llm'", "holds"},
+		{"__start__>map map?work work>__end__", "after: work, never: work",
+			"holds: if the router picks one target at a time after map; list it under fan_out if it can pick several"},
 		{"__start__>gate gate>__end__ send>__end__", "reach: send, only_through: gate", "error: it holds only because no run reaches send; connect the node or drop the rule"},
 		{"__start__>gate gate>send old>send send>__end__", "reach: send, only_through: gate", "holds"},
 		{"__start__>a __start__>b a>z b>z z>y y>__end__", "after: y, never: z", "holds"},
@@ -149,6 +163,27 @@ func TestForeignShapes(t *testing.T) {
 	} {
 		if got := outcome(readGraph(t, export(c[0])), ruleOf(t, c[1])); got != c[2] {
 			t.Errorf("%s, %s:\n got %s\nwant %s", c[0], c[1], got, c[2])
+		}
+	}
+}
+
+func TestHandWrittenGraphs(t *testing.T) {
+	const bare = `{"nodes": [{"id": "gate"}, {"id": "gate:skip"}, {"id": "send"}, {"id": "quote"}, {"id": "log"}, {"id": "old"}], "edges": [
+		{"source": "__start__", "target": "gate"}, {"source": "__start__", "target": "gate:skip"}, {"source": "gate:skip", "target": "log"},
+		{"source": "gate", "target": "send"}, {"source": "gate", "target": "quote"},
+		{"source": "send", "target": "log"}, {"source": "quote", "target": "log"}]}`
+	marked := strings.Replace(bare, `"target": "gate"`, `"target": "gate", "conditional": true`, 1)
+	for _, c := range [][3]string{
+		{bare, "every_path_passes: log", "holds"},
+		{bare, "reach: send, only_through: gate", "holds"},
+		{bare, "reach: log, only_through: gate", "log is reached without gate"},
+		{bare, "reach: old, only_through: gate", "error: it holds only because no run reaches old"},
+		{bare, "after: send, never: quote", "holds: if the router picks one target at a time after __start__, gate;"},
+		{bare, "after: send, never: quote, fan_out: gate", "gate forks"},
+		{marked, "after: send, never: quote", "gate forks"},
+	} {
+		if got := outcome(readGraph(t, c[0]), ruleOf(t, c[1])); !strings.HasPrefix(got, c[2]) {
+			t.Errorf("%s:\n got %s\nwant %s", c[1], got, c[2])
 		}
 	}
 }

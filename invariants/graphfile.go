@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/graph"
 )
@@ -23,7 +24,7 @@ type graphFile struct {
 	}
 	Edges []struct {
 		Source, Target nodeID
-		Conditional    bool
+		Conditional    *bool
 
 		When, Max, Failure present
 	}
@@ -50,16 +51,15 @@ func (id *nodeID) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// nodeClass tells whether a node is a subgraph that was exported closed.
-type nodeClass struct{ subgraph bool }
+// nodeClass tells whether a node has the id of its class, as in a real export, and
+// whether that is a subgraph which was exported closed.
+type nodeClass struct{ exported, subgraph bool }
 
 func (c *nodeClass) UnmarshalJSON(data []byte) error {
+	c.exported = bytes.Contains(data, []byte(`"id"`))
 	c.subgraph = bytes.Contains(data, []byte(`"CompiledStateGraph"`))
 	return nil
 }
-
-// routed is the group of a node's conditional edges.
-const routed = 0
 
 const howToExport = "write it with json.dump(app.get_graph(xray=True).to_json(), file)"
 
@@ -121,7 +121,9 @@ func (f *graphFile) model() (*Model, error) {
 	m.foreign = true
 	m.nodes, m.edges = slices.Grow(m.nodes, len(f.Nodes)), make([]edge, 0, len(f.Edges))
 	var closed []int
+	exported, marked := false, false
 	for i, n := range f.Nodes {
+		exported = exported || n.Data.exported
 		switch n.ID {
 		case "":
 			return nil, fmt.Errorf(`nodes[%d] needs an "id" that is a name or a number`, i)
@@ -136,22 +138,26 @@ func (f *graphFile) model() (*Model, error) {
 			closed = append(closed, len(m.nodes)-1)
 		}
 	}
+	for _, e := range f.Edges {
+		marked = marked || e.Conditional != nil
+	}
 	for i, e := range f.Edges {
 		if e.Source == "" || e.Target == "" {
 			return nil, fmt.Errorf(`edges[%d] needs a "source" and a "target"`, i)
 		}
-		group := i + 1 // plain edges are all taken
-		if e.Conditional {
-			group = routed
+		// Someone who writes bare edges draws the ways that a run may go, not forks.
+		router := plain
+		if !exported && !marked || e.Conditional != nil && *e.Conditional {
+			router = routed
 		}
-		if err := m.addEdge(graph.Edge{From: string(e.Source), To: string(e.Target)}, group); err != nil {
+		if err := m.addEdge(graph.Edge{From: string(e.Source), To: string(e.Target)}, router); err != nil {
 			return nil, fmt.Errorf("edges[%d]: %w", i, err)
 		}
 	}
 	if len(m.nodes[start].out) == 0 {
 		return nil, errors.New("no edge leaves " + graph.Start + ", so no run can begin; " + howToExport)
 	}
-	m.noteLimits(closed)
+	m.noteLimits(exported, closed)
 	return m, m.restoreEnds()
 }
 
@@ -162,26 +168,46 @@ func (m *Model) restoreEnds() error {
 	ends := m.where(func(n int) bool {
 		out := m.nodes[n].out
 		return n != start && len(out) > 0 && !slices.ContainsFunc(out, func(e int) bool {
-			return m.edges[e].group != routed || !m.nodes[m.edges[e].to].waits
+			return m.edges[e].router == plain || !m.nodes[m.edges[e].to].waits
 		})
 	})
 	for _, n := range ends {
-		if err := m.addEdge(graph.Edge{From: m.nodes[n].Name, To: graph.End}, routed); err != nil {
-			return err
+		for _, to := range m.afterEnd(n) {
+			if err := m.addEdge(graph.Edge{From: m.nodes[n].Name, To: to}, routed); err != nil {
+				return err
+			}
 		}
 	}
 	if len(ends) > 0 {
-		m.Limits = append(m.Limits, "A run may end after "+m.list(ends)+": the export draws a way from there to a deferred node whether or not there is one.")
+		m.Limits = append(m.Limits, "A run, or its subgraph, may end after "+m.list(ends)+": the export draws a way from there to a deferred node whether or not there is one.")
 	}
 	return nil
+}
+
+// afterEnd lists where a run goes when the subgraph, or graph, around a node ends.
+func (m *Model) afterEnd(node int) (next []string) {
+	prefix := m.scope(node)
+	if _, ok := m.index[prefix+graph.End]; ok {
+		return []string{prefix + graph.End}
+	}
+	for _, e := range m.edges {
+		to := m.nodes[e.to].Name
+		if strings.HasPrefix(m.nodes[e.from].Name, prefix) && !strings.HasPrefix(to, prefix) && !slices.Contains(next, to) {
+			next = append(next, to)
+		}
+	}
+	if next == nil {
+		return []string{graph.End}
+	}
+	return next
 }
 
 // noteLimits records what LangGraph leaves out of an export. It draws a graph by
 // stepping through it without calling its routers, so it shows only the targets
 // that are declared, and no edge of a node that it never came to.
-func (m *Model) noteLimits(closed []int) {
+func (m *Model) noteLimits(exported bool, closed []int) {
 	reached := m.downstream(start)
-	if lost := m.where(func(n int) bool { return n != end && !reached[n] && len(m.nodes[n].out) == 0 }); len(lost) > 0 {
+	if lost := m.where(func(n int) bool { return n != end && !reached[n] && len(m.nodes[n].out) == 0 }); exported && len(lost) > 0 {
 		m.incomplete = fmt.Errorf("the export cannot support a proof: %s cannot be reached in it, so it may lack edges. "+
 			"Give each add_conditional_edges its list of targets, and each node that returns a Command its destinations; "+
 			"an error_handler's routes are never exported", m.list(lost))
@@ -190,13 +216,13 @@ func (m *Model) noteLimits(closed []int) {
 		m.Limits = append(m.Limits, "No edge leads from the start to "+m.list(unused)+", so they are taken never to run.")
 	}
 	m.Limits = append(m.Limits, "The proof covers the edges in the export. A router, Send or Command can also go to a target "+
-		"that it does not declare. A run can end early by an exception, an interrupt or the recursion limit, "+
-		"and a node that is retried or resumed runs again.")
+		"that it does not declare. A run can end early by an exception, an interrupt, the recursion limit, a router that picks no target, "+
+		"or a join that waits for a node which does not run. A node that is retried or resumed runs again.")
 	leaves := m.where(func(n int) bool {
 		out := m.nodes[n].out
-		return len(out) == 1 && m.edges[out[0]].to == end && m.edges[out[0]].group != routed
+		return len(out) == 1 && m.edges[out[0]].to == end && m.edges[out[0]].router == plain
 	})
-	if len(leaves) > 0 {
+	if exported && len(leaves) > 0 {
 		m.Limits = append(m.Limits, "Runs are taken to end after "+m.list(leaves)+". A node whose router has no list of targets is exported the same way.")
 	}
 	if len(closed) > 0 {

@@ -47,9 +47,12 @@ type edge struct {
 	guard    []term
 	max      int
 	failure  bool
-	// Of a foreign node's edges, a run takes one of each group, side by side.
-	group int
+	// In a foreign graph a run takes, side by side, all the plain edges of a node
+	// and one edge of each of its routers, which are numbered from 1.
+	router int
 }
+
+const plain, routed = 0, 1 // as an edge's router
 
 type fact struct {
 	name    graph.Fact
@@ -86,7 +89,7 @@ func FromTopology(t graph.Topology) (*Model, error) {
 		}
 	}
 	for _, e := range t.Edges {
-		if err := m.addEdge(e, 0); err != nil {
+		if err := m.addEdge(e, plain); err != nil {
 			return nil, err
 		}
 	}
@@ -115,7 +118,7 @@ func (m *Model) addNode(info graph.NodeInfo) error {
 	return nil
 }
 
-func (m *Model) addEdge(e graph.Edge, group int) error {
+func (m *Model) addEdge(e graph.Edge, router int) error {
 	for _, name := range []string{e.From, e.To} {
 		if _, ok := m.index[name]; !ok {
 			return fmt.Errorf("the edge from %q to %q names %q, which is not among the nodes", e.From, e.To, name)
@@ -124,7 +127,7 @@ func (m *Model) addEdge(e graph.Edge, group int) error {
 	if e.From == graph.End || e.To == graph.Start {
 		return fmt.Errorf("no edge can leave %s or enter %s", graph.End, graph.Start)
 	}
-	added := edge{from: m.index[e.From], to: m.index[e.To], max: e.Max, failure: e.Failure, group: group}
+	added := edge{from: m.index[e.From], to: m.index[e.To], max: e.Max, failure: e.Failure, router: router}
 	for _, f := range e.When {
 		name, want := f.Split()
 		id := m.addFact(name)
@@ -174,6 +177,17 @@ func (m *Model) where(test func(n int) bool) (nodes []int) {
 		}
 	}
 	return nodes
+}
+
+// ends lists where a run can end. In a foreign graph, any node with no edge will do.
+func (m *Model) ends() []int {
+	return m.where(func(n int) bool { return n == end || m.foreign && len(m.nodes[n].out) == 0 })
+}
+
+// scope gives the prefix of the subgraph that a node is in, or "".
+func (m *Model) scope(node int) string {
+	name := m.nodes[node].Name
+	return name[:strings.LastIndex(name, m.separator)+1]
 }
 
 func (m *Model) withEffect(effect graph.Effect) []int {

@@ -81,12 +81,12 @@ func (p *prover) prove(r Rule) (w *witness, note string, err error) {
 	needed := [][]int{t.protected}
 	switch {
 	case r.EveryPathPasses != "":
-		needed = [][]int{{end}}
+		needed = nil // it can hold only if runs reach its node
 		w, note, err = p.passes(r, t)
 	case r.OnlyThrough != "":
 		w, note, err = p.through(r, t)
 	case r.OnlyIn != nil:
-		needed[0] = p.strays(r)
+		needed[0] = p.strays(r, t)
 		w, note, err = p.confined(r, needed[0])
 	case r.NotByModel:
 		w, note, err = p.unsteered(t)
@@ -132,8 +132,9 @@ func (p *prover) findAny(q query) (*witness, error) {
 
 func (p *prover) passes(r Rule, t targets) (*witness, string, error) {
 	passed := p.set(t.earlier...)
-	// From a dead end or a loop with no way out, the node is never reached either.
-	hope := p.upstream(append([]int{end, p.last}, t.earlier...), anyEdge)
+	// From a loop with no way out, the node is never reached either.
+	ends := p.ends()
+	isEnd, hope := p.set(ends...), p.upstream(slices.Concat(ends, t.earlier), anyEdge)
 	q := query{
 		next: func(phase int, mv move) int {
 			if passed[mv.from] {
@@ -142,7 +143,7 @@ func (p *prover) passes(r Rule, t targets) (*witness, string, error) {
 			return phase
 		},
 		bad: func(_, n int) bool {
-			return n == end && !passed[end] || p.foreign && len(p.nodes[n].in) > 0 && !hope[n]
+			return isEnd[n] && !passed[n] || p.foreign && len(p.nodes[n].in) > 0 && !hope[n]
 		},
 	}
 	find := p.findAny
@@ -153,7 +154,7 @@ func (p *prover) passes(r Rule, t targets) (*witness, string, error) {
 	switch {
 	case w == nil:
 		return nil, "", err
-	case w.node != end:
+	case !isEnd[w.node]:
 		return w, fmt.Sprintf("no way leads from %s to %s, or to the end", p.nodes[w.node].Name, r.EveryPathPasses), nil
 	case w.path[1].How == "stop":
 		return w, "a run that is cancelled or fails ends without " + r.EveryPathPasses +
@@ -164,7 +165,7 @@ func (p *prover) passes(r Rule, t targets) (*witness, string, error) {
 
 func (p *prover) through(r Rule, t targets) (*witness, string, error) {
 	gate := p.set(t.earlier...)
-	if exit, ok := p.index[r.OnlyThrough+p.separator+graph.End]; ok && !p.foreign {
+	if exit, ok := p.exit(r.OnlyThrough); ok && !p.foreign {
 		gate = p.set(exit) // a subgraph has succeeded only once it ends
 	}
 	w, err := p.findAny(query{
@@ -194,14 +195,13 @@ func (p *prover) when(t targets) (*witness, string, error) {
 }
 
 // strays lists the nodes that have the rule's effect and may not.
-func (m *Model) strays(r Rule) []int {
-	allowed := func(name string) bool {
-		return slices.ContainsFunc(r.OnlyIn, func(in string) bool { return name == in || strings.HasPrefix(name, in+m.separator) })
-	}
+func (m *Model) strays(r Rule, t targets) []int {
+	listed := m.set(t.listed...)
 	return slices.DeleteFunc(m.withEffect(r.Effect), func(id int) bool {
 		n := m.nodes[id]
 		arms := slices.DeleteFunc(slices.Clone(n.Arms), func(a graph.Arm) bool { return !slices.Contains(a.Effects, r.Effect) })
-		return allowed(n.Name) || len(arms) > 0 && !slices.ContainsFunc(arms, func(a graph.Arm) bool { return !allowed(a.Name) })
+		whole := slices.ContainsFunc(r.OnlyIn, func(in string) bool { return in == n.Name || strings.HasPrefix(n.Name, in+m.separator) })
+		return listed[id] && (whole || len(arms) > 0 && !slices.ContainsFunc(arms, func(a graph.Arm) bool { return !slices.Contains(r.OnlyIn, a.Name) }))
 	})
 }
 
@@ -214,6 +214,9 @@ func (p *prover) confined(r Rule, strays []int) (*witness, string, error) {
 }
 
 func (p *prover) never(r Rule, t targets) (*witness, string, error) {
+	if entry, ok := p.index[r.After]; ok && r.After == r.Never {
+		t.earlier, t.protected = []int{entry}, []int{entry} // a subgraph runs once each time that it is entered
+	}
 	after, never := p.set(t.earlier...), p.set(t.protected...)
 	w, err := p.findAny(query{
 		next: func(phase int, mv move) int {

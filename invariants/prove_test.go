@@ -131,6 +131,11 @@ func TestRules(t *testing.T) {
 		{"the caller's fact", llm + "llm send admin; llm __end__", safe, "holds"},
 		{"ways that meet again", llm + "llm x yes; llm send; x send", safe, "holds"},
 
+		{"a name that only begins like the gate's", "inputs ok; __start__ gate ok; __start__ gate/skip; gate send; gate/skip send; send __end__",
+			"reach: send, only_through: gate", "send is reached without gate: __start__ -[!ok]-> gate/skip -> send"},
+		{"or like an allowed node's", "node send/raw effects=egress; __start__ send; send send/raw; send/raw __end__",
+			"effect: egress, only_in: send", "the egress effect is declared by send/raw: __start__ -> send -> send/raw"},
+
 		{"no such effect anywhere", gate, "effect: model, only_through: gate",
 			"error: it holds only because no node has the model effect; declare it where it belongs, or claim its absence with an empty only_in"},
 		{"the claim that there is none", gate, "effect: model, only_in: []", "holds"},
@@ -154,6 +159,7 @@ func TestSubgraphsAndArms(t *testing.T) {
 		"reach: both/send, only_through: sub":       "both is reached though sub did not succeed: " + way,
 		"reach: both/send, only_through: both/save": "both is reached without both/save: " + way,
 		"after: both/save, never: both/send":        "both/send runs after both/save: " + way,
+		"after: sub, never: sub":                    "holds",
 		"after: both, never: sub":                   "holds",
 		"effect: egress, only_in: both/send":        "holds",
 		"effect: egress, only_in: both":             "holds",
@@ -163,6 +169,21 @@ func TestSubgraphsAndArms(t *testing.T) {
 		if got := outcome(modelOf(t, topology), ruleOf(t, rule)); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", rule, got, want)
 		}
+	}
+}
+
+func TestASubgraphFailsOnlyInItsNodes(t *testing.T) {
+	type spec = graph.Spec[int]
+	inner := &spec{Nodes: []graph.Node[int]{{Name: "check"}}, Edges: parse("__start__ check; check __end__").Edges}
+	g, err := graph.Compile(spec{
+		Nodes: []graph.Node[int]{{Name: "sub", Graph: inner}},
+		Edges: parse("__start__ sub; sub __end__; sub __end__ failure").Edges,
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := invariants.Check(g.Topology(), invariants.Rule{EveryPathPasses: "sub/check", UnlessStopped: true}); err != nil {
+		t.Error(err)
 	}
 }
 

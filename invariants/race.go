@@ -5,18 +5,22 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
+
+	"github.com/sluice/sluice/graph"
 )
 
 // race finishes the proof of "never Z after Y" on a foreign graph, once no path
 // leads from Y to Z. Such a graph can fork, and then Z can come after Y on another
 // branch. Branches advance in step, so a fork is harmless if Z leads to Y, and one
-// branch always takes more steps to Y than the other can take to Z.
+// branch always takes more steps to Y than the other can take to Z. It is also
+// harmless if its branches become one again before either.
 func (p *prover) race(r Rule, t targets) (*witness, string, error) {
 	toY, toZ := p.upstream(t.earlier, anyEdge), p.upstream(t.protected, anyEdge)
 	ordered := len(t.earlier) == 1 && len(t.protected) == 1 && toY[t.protected[0]]
 	soonest, latest := p.soonest(t.earlier), p.latest(toZ)
 	reached, fansOut := p.downstream(start), p.set(t.listed...)
+	both := slices.Concat(t.earlier, t.protected)
+	named, toNamed := p.set(both...), p.upstream(both, anyEdge)
 
 	// pair finds an edge to Y and an edge to Z that can be taken together, and race.
 	pair := func(out []int, together func(a, b *edge) bool) (y, z int, found bool) {
@@ -37,23 +41,69 @@ func (p *prover) race(r Rule, t targets) (*witness, string, error) {
 		}
 		return 0, 0, false
 	}
+	always := func(a, b *edge) bool { return a != b && (a.router == plain || a.router != b.router) }
+	// Send can also start one target twice, and each copy then goes its own way.
+	several := func(a, b *edge) bool { return a != b || a.router != plain || fansOut[a.from] }
 	var routers []int
 	for id, n := range p.nodes {
-		if !reached[id] || len(n.out) < 2 && !fansOut[id] {
+		if !reached[id] {
 			continue
 		}
-		// Send can also start one target twice, and each copy then goes its own way.
-		if y, z, found := pair(n.out, func(a, b *edge) bool { return a.group != b.group || fansOut[id] }); found {
+		if _, _, found := pair(n.out, several); !found || p.rejoins(id, toNamed, named) {
+			continue
+		}
+		if y, z, found := pair(n.out, func(a, b *edge) bool { return always(a, b) || fansOut[id] }); found {
 			return p.raceWitness(r, t, y, z)
 		}
-		if _, _, found := pair(n.out, func(a, b *edge) bool { return a != b }); found {
-			routers = append(routers, id)
-		}
+		routers = append(routers, id)
 	}
 	if len(routers) > 0 {
 		return nil, "if the router picks one target at a time after " + p.list(routers) + "; list it under fan_out if it can pick several", nil
 	}
 	return nil, "", nil
+}
+
+// rejoins reports whether the branches of a fork that lead to the named nodes all
+// come to one node first, which then runs once: in the same step, or at the end of
+// their subgraph. A deferred node is no such place, since it does not wait for a Send.
+func (m *Model) rejoins(fork int, toNamed, named set) bool {
+	// Past this the branches count as apart, which keeps the proof linear.
+	mostVisits := 16 * (1 + len(m.nodes[fork].out))
+	scope := m.scope(fork)
+	exit := func(n int) bool { return m.nodes[n].Name == scope+graph.End }
+	seen, inStep := map[int]bool{}, true
+	for now := []int{fork}; len(seen) < mostVisits; {
+		var next []int
+		for _, n := range now {
+			// A subgraph is one step, however many nodes it has.
+			switch begun := len(seen) > 0; {
+			case begun && (named[n] || m.nodes[n].waits || m.scope(n) != scope):
+				return false
+			case begun && exit(n):
+				next = append(next, n)
+			case seen[n]:
+				if inStep = false; scope == "" {
+					return false
+				}
+			default:
+				seen[n] = true
+				for _, e := range m.nodes[n].out {
+					if to := m.edges[e].to; toNamed[to] {
+						next = append(next, to)
+					}
+				}
+			}
+		}
+		slices.Sort(next)
+		if now = slices.Compact(next); len(now) == 0 {
+			return false
+		}
+		// After only one step, a lone node may be several copies that Send started.
+		if len(now) == 1 && (exit(now[0]) || inStep && len(seen) > 1) {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *prover) raceWitness(r Rule, t targets, y, z int) (*witness, string, error) {
@@ -85,7 +135,7 @@ func (m *Model) soonest(goals []int) []int {
 			}
 			steps[now[0]] = level
 			for _, e := range m.nodes[now[0]].in {
-				if from := m.edges[e].from; strings.Contains(m.nodes[from].Name, m.separator) {
+				if from := m.edges[e].from; m.scope(from) != "" {
 					now = append(now, from)
 				} else {
 					next = append(next, from)

@@ -70,10 +70,15 @@ func (m *Model) lookUp(names ...string) (nodes []int, err error) {
 		if name == "" {
 			continue
 		}
-		prefix := name + m.separator
-		found := m.where(func(n int) bool { return strings.HasPrefix(m.nodes[n].Name, prefix) })
-		if n, ok := m.index[name]; ok {
-			found = append([]int{n}, found...)
+		var found []int
+		n, isNode := m.index[name]
+		if isNode {
+			found = []int{n}
+		}
+		// "gate/skip" is no part of a plain node "gate".
+		if _, isSubgraph := m.exit(name); isSubgraph || !isNode {
+			prefix := name + m.separator
+			found = append(found, m.where(func(n int) bool { return strings.HasPrefix(m.nodes[n].Name, prefix) })...)
 		}
 		if len(found) == 0 {
 			return nil, m.unknown(name)
@@ -81,6 +86,12 @@ func (m *Model) lookUp(names ...string) (nodes []int, err error) {
 		nodes = append(nodes, found...)
 	}
 	return nodes, nil
+}
+
+// exit finds the node at which a subgraph ends.
+func (m *Model) exit(subgraph string) (node int, ok bool) {
+	node, ok = m.index[subgraph+m.separator+graph.End]
+	return node, ok
 }
 
 func (m *Model) unknown(name string) error {

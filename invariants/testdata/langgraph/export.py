@@ -147,6 +147,26 @@ def deferred():
     return g
 
 
+def deferred_inside():
+    """The subgraph can end at index, which is drawn as leading back to the deferred plan."""
+    inner = build("user_gate index", "")
+    inner.add_node("plan", step("plan"), defer=True)
+    inner.add_conditional_edges(START, lambda s: "plan" if s["a"] else "user_gate", ["plan", "user_gate"])
+    inner.add_conditional_edges("plan", lambda s: "index" if s["b"] else "user_gate", ["index", "user_gate"])
+    inner.add_conditional_edges("user_gate", lambda s: END, ["index", END])
+    g = build("audit", ">online online>audit audit>")
+    g.add_node("online", inner.compile())
+    return g
+
+
+def stalled_join():
+    """The router picks one node of a join that waits for both, so audit never runs."""
+    g = build("retrieve local_llm cloud audit", ">retrieve audit>")
+    g.add_conditional_edges("retrieve", lambda s: "cloud" if s["a"] else "local_llm", ["cloud", "local_llm"])
+    g.add_edge(["cloud", "local_llm"], "audit")
+    return g
+
+
 graphs = {
     "rag": rag(),
     "bypass": rag(bypass=True),
@@ -163,13 +183,15 @@ graphs = {
     "interrupts": interrupts(),
     "loop": loop(),
     "deferred": deferred(),
+    "deferred_inside": deferred_inside(),
+    "stalled_join": stalled_join(),
     "error_handler": error_handler(),
 }
 
 here, runs = pathlib.Path(__file__).parent, {}
 for name, g in graphs.items():
     app = g.compile(checkpointer=InMemorySaver(), interrupt_before=["cloud"] if name == "interrupts" else None)
-    exported = app.get_graph(xray=name.endswith("xray")).to_json()
+    exported = app.get_graph(xray=name != "subgraph").to_json()
     (here / f"{name}.json").write_text(json.dumps(exported) + "\n")
     seen = set()
     for a, b in itertools.product([False, True], repeat=2):
