@@ -26,7 +26,7 @@ var (
 	// Words about the answer, which the passages cannot be expected to hold.
 	framing = lazy(`(?i)\b(?:according to|based on|as (?:\w+ )?in)(?: ` + sourceNames + `\b| ?,)|^\W*(?:in|from|per) ` + sourceNames + `,` +
 		`|^\W*(?:` + sourceNames + ` )?(?:also )?(?:says?|states?|mentions?|explains?|indicates?) that\b|^\W*` + sourceNames + ` (?:says?|states?|mentions?)\b` +
-		`|\((?:see )?(?:passage|source)s? \d+\)|^\W*(?:the (?:short )?answer is|answer:|note(?: that|:)|in (?:short|summary|addition|other words)|for (?:example|instance)|sure\b|step \d+(?::|\W*$)|(?:second|third)(?:ly)?,)` +
+		`|\((?:see )?(?:passage|source)s? \d+\)|^\W*(?:the (?:short )?answer (?:to (?:this|the|your) question )?is|answer:|note(?: that|:)|in (?:short|summary|addition|other words)|for (?:example|instance)|sure\b|step \d+(?::|\W*$)|(?:second|third)(?:ly)?,)` +
 		`|\blaut (?:dem |der |des )?(?:Text|Passage|Abschnitt|Dokument)\w*|根据(?:提供的|上述)?(?:文章|段落|文档|资料|文本|上文)`)
 	ofSources = lazy(`(?i)\b(?:passages?|context|excerpts?|I)\b`)
 	quoted    = lazy(`"([^"]+)"|“([^“”]+)”|„([^“”]+)[“”]|«([^»]+)»|「([^」]+)」|(?:^|\s)['‘]([^'‘’]+)['’](?:\W|$)`)
@@ -55,7 +55,8 @@ func (e *evidence) newClaim(text string, previous []word) *claim {
 	ownTopic := slices.ContainsFunc(c.words, func(w word) bool { return w.class == plain && !w.isUnit && !e.asked[w.key] })
 	pronoun := len(c.words) > 0 && lexicon().pronouns[c.words[0].text]
 	var topic []word
-	if previous == nil && (pronoun || !ownTopic) {
+	bare := !slices.ContainsFunc(c.words, func(w word) bool { return w.class == plain && !w.isUnit })
+	if previous == nil && (pronoun || !ownTopic) || bare && !pronoun {
 		topic, c.answers = e.question, true
 	} else if pronoun {
 		topic = previous

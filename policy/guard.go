@@ -167,6 +167,9 @@ func (g *Guard) takeLine(p piece) {
 func (g *Guard) judge(p piece) {
 	bare, cited := g.uncite(p.text)
 	c := g.newClaim(g.labelCells(p, bare), g.previous)
+	if p.shape == tableRow { // its first cell says what it is about
+		c.topic, c.answers = nil, false
+	}
 	support, fault := g.check(c, cited)
 	if strings.Contains(bare, NoAnswer) || declines(bare) && (fault != "" || c.framed) {
 		support, fault = nil, Declined

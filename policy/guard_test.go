@@ -82,7 +82,7 @@ func TestAlteredSentencesAreWithheld(t *testing.T) {
 	for want, texts := range map[Fault][]string{
 		WrongNumber: {
 			"Backups are kept for 30 days [1].", "Backups are retained for thirty days.", "30 days [1].", "30. [1]", "It is 30 days.", "They are kept for 30 days.",
-			"The retention period for backups is 30 days.", "Backups are kept for 28 days.", "Backups are kept for 27 weeks.", "Backups are kept for 14 hours [3].",
+			"The retention period for backups is 30 days.", "Backups are kept for 28 days.", "Backups are kept for 27 weeks.",
 			"Backups are kept for 30 days, and logs for 27 days.", "## Backups are kept for 30 days", "Backups are kept for 30 days:",
 			"The Basic plan has 25 seats.", "The Team plan has 2,000 MB of storage.", "The service launched on May 3, 2021.", "The service has 1.5 billion users.",
 			"The service has 15 million users.", "An import takes 5 to 10 hours.", "An import takes 10 to 5 minutes.", "Its second office opened in the United States.",
@@ -94,7 +94,7 @@ func TestAlteredSentencesAreWithheld(t *testing.T) {
 		},
 		WrongQuote:    {`The script prints "done all".`, "To restore a backup, run `restore --jobs 4`.", "```\nrestore --latest --jobs 40\n```", "```\nrestore --late\n```"},
 		WrongNegation: {"Staging is backed up.", "Logs are not stored in Dublin.", "Backups are never kept for 27 days.", "Uploads need at most 12 characters in the password."},
-		Unsupported:   {"Backups are encrypted.", "Backups are kept for a month.", "Backups are kept for 27 days in a locked underground vault.", "I hope this helps!", "The glaze dries in a shed."},
+		Unsupported:   {"Backups are encrypted.", "Backups are kept for a month.", "Backups are kept for 14 hours [3].", "Backups are kept for 27 days in a locked underground vault.", "I hope this helps!", "The glaze dries in a shed."},
 		Declined: {
 			NoAnswer, "**NO_ANSWER** [1]", "No answer.", "The passages do not say how long backups are kept.", "I don't know.", "The provided context doesn't contain that information.",
 			"There is no information about backups in the documents.", "That is not mentioned in the given text.", "I'm sorry, but I cannot answer that.",
@@ -298,6 +298,23 @@ func TestFactsOfOtherRowsAndPassagesDoNotMix(t *testing.T) {
 		for _, marker := range []string{"", " [1]", " [1][2]"} {
 			if got, faults := run(NewGuard("", passages), text+marker); (got != "") != want {
 				t.Errorf("%q gives %q %v", text+marker, got, faults)
+			}
+		}
+	}
+}
+
+func TestABareAnswerMustComeFromThePassageThatWasAskedAbout(t *testing.T) {
+	for _, other := range []string{"Backups are kept for 90 days.", "They are kept for 90 days.", "The backup runs nightly, and each copy is kept for 90 days."} {
+		passages := []Passage{
+			{Heading: "kiln.md > Kiln", Sentences: []string{"Kiln logs are kept for 27 days."}},
+			{Heading: "ops/backup.md > Backups", Sentences: []string{other}},
+		}
+		for _, form := range []string{"Answer: N days.", "The answer to this question is N days [2].", "kiln.md > Kiln\nAnswer: N days."} {
+			for n, want := range map[string]bool{"27": true, "90": false} {
+				got, faults := run(NewGuard("How long are kiln logs kept?", passages), strings.Replace(form, "N", n, 1))
+				if strings.Contains(got, n) != want {
+					t.Errorf("%q with %s, beside %q, gives %q %v", form, n, other, got, faults)
+				}
 			}
 		}
 	}

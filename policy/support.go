@@ -373,8 +373,10 @@ func (t *trial) checkTopic() Fault {
 		return n
 	}
 	most := 0
-	for _, l := range t.pool {
-		most = max(most, count(l.has))
+	for _, p := range t.passages {
+		for _, l := range p.lines {
+			most = max(most, count(l.has))
+		}
 	}
 	strays := func(lines ...*line) bool {
 		return most >= 2 && most >= 2*count(func(key string) bool {
