@@ -64,12 +64,9 @@ var manual = paragraph("Titel", run("Manual")) + paragraph("TOCHeading", run("Co
 	paragraph("Mine", run("Parts")) + grid("part,shelf,count", "P-1,,79") + grid("Name,Ada", "Age,36")
 
 func TestDOCX(t *testing.T) {
-	note := wantOutline(t, "a.DOCX", docx(manual, 0), "0 [Manual] Contents\n"+
+	wantOutline(t, "a.DOCX", docx(manual, 0), "0 [Manual] Contents\n"+
 		"0 [Manual > Boiler] Pressure is *1.5* & steady. ¦ When cold. ¦ Up to 10^3 ¦ Next ¦ Box\n"+
 		"0 [Manual > Boiler > Parts] part | shelf | count ¦ part: P-1; count: 79 ¦ Name | Ada ¦ Age | 36")
-	if note.Title != "Manual" {
-		t.Errorf("title %q", note.Title)
-	}
 }
 
 func TestBadDOCX(t *testing.T) {

@@ -48,7 +48,7 @@ func TestFiltersApplyBeforeTopK(t *testing.T) {
 		t.Errorf("a phrase that is nowhere: %v, %v", r.Evidence, r.Notices)
 	}
 
-	_, err := f.Search(t.Context(), retrieval.Query{Text: "budget", Scope: []string{"wrok"}})
+	_, err := f.Search(t.Context(), retrieval.Query{Text: "budget", Scope: []string{"wor"}})
 	if e, ok := errors.AsType[*retrieval.Error](err); !ok || e.Kind != retrieval.BadQuery {
 		t.Errorf("a mistyped scope gave %v", err)
 	}

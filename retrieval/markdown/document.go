@@ -80,7 +80,6 @@ func newDocument(text string) (*document, error) {
 
 // setTitle puts a title at the head of every heading path.
 func (d *document) setTitle(title string, at span) {
-	d.note.Title = title
 	d.path = append(d.path, heading{span: at, text: title})
 }
 
@@ -105,9 +104,6 @@ func (d *document) endHeading(level int, at span) {
 	d.closeHeadings(level)
 	if text == "" {
 		return
-	}
-	if level == 1 && d.note.Title == "" {
-		d.note.Title = text
 	}
 	d.path = append(d.path, heading{span: at, level: level, page: d.page, text: text})
 }

@@ -113,11 +113,11 @@ func (r *reader) wikiLink(at int, line string) {
 		return
 	}
 	r.skip = at + len(line) - len(inner) + i + 2
-	r.block.whole(r.addWikiLink(inner[:i], line[0] == '!'), at, r.skip)
+	r.block.whole(wikiLabel(inner[:i], line[0] == '!'), at, r.skip)
 }
 
-// addWikiLink records the link that has inner between its brackets, and returns its text.
-func (d *document) addWikiLink(inner string, embed bool) string {
+// wikiLabel returns the text of the link that has inner between its brackets.
+func wikiLabel(inner string, embed bool) string {
 	place, label, _ := strings.Cut(strings.ReplaceAll(inner, `\|`, "|"), "|")
 	target, fragment, _ := strings.Cut(place, "#")
 	target, label = strings.TrimSpace(target), strings.TrimSpace(label)
@@ -132,9 +132,6 @@ func (d *document) addWikiLink(inner string, embed bool) string {
 		if fragment != "" && fragment[0] != '^' {
 			label = strings.TrimPrefix(target+" > "+strings.ReplaceAll(fragment, "#", " > "), " > ")
 		}
-	}
-	if target != "" && !isAttachment(target) {
-		d.note.Links = append(d.note.Links, Link{Target: target, Text: label, Wiki: true})
 	}
 	return label
 }

@@ -177,7 +177,7 @@ func (d *document) addFields(fields []field, start, end int) {
 			}
 		}
 		if text != "" {
-			d.block.add(f.key+": "+d.propertyLinks(text)+"; ", at.start, at.end)
+			d.block.add(f.key+": "+propertyLinks(text)+"; ", at.start, at.end)
 		}
 		if n := len(d.block.plain); n > 0 && at.start < at.end { // fields on one line make one sentence
 			d.block.plain[n-2] = ' '
@@ -228,12 +228,12 @@ func (f field) items(separators string) []string {
 
 var propertyLink = lazyRegexp(`\[\[[^\[\]]+\]\]`)
 
-// propertyLinks records the wiki links in a value, and renders them.
-func (d *document) propertyLinks(value string) string {
+// propertyLinks renders the wiki links in a value.
+func propertyLinks(value string) string {
 	if !strings.Contains(value, "[[") {
 		return value
 	}
-	return propertyLink().ReplaceAllStringFunc(value, func(link string) string { return d.addWikiLink(link[2:len(link)-2], false) })
+	return propertyLink().ReplaceAllStringFunc(value, func(link string) string { return wikiLabel(link[2:len(link)-2], false) })
 }
 
 // parseDate also takes a bare month, as its first day.

@@ -46,9 +46,6 @@ type htmlReader struct {
 
 	hidden  string // the element whose content is being left out
 	hiddens int    // how many of that name are open
-
-	href     string // of the open link
-	linkFrom int
 }
 
 // htmlTable is the state of the open table.
@@ -147,9 +144,6 @@ func (h *htmlReader) open(tag html.Token, at span) {
 		if name == "sup" {
 			h.block.raise(at)
 		}
-		if name == "a" {
-			h.href, h.linkFrom = attribute(tag, "href"), len(h.block.plain)
-		}
 	case h.table != nil && (name == "td" || name == "th"):
 		h.openCell(tag, at)
 	case listed(blockElements, name):
@@ -198,10 +192,6 @@ func (h *htmlReader) close(name string, at span) {
 		}
 	case listed(inlineElements, name):
 		h.block.depth = max(0, h.block.depth-1)
-		if name == "a" {
-			h.addLink(h.href, h.block.plain[min(h.linkFrom, len(h.block.plain)):])
-			h.href = ""
-		}
 	case h.inRow && (name == "td" || name == "th"):
 		h.endCell()
 	case listed(blockElements, name):

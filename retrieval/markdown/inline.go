@@ -1,14 +1,11 @@
 package markdown
 
 import (
-	"html"
-	"net/url"
 	"path"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
 )
 
 // maxMarks is the most characters of inline markup that goldmark is given at
@@ -85,12 +82,7 @@ func (r *reader) children(parent ast.Node) {
 		case *ast.RawHTML:
 			r.inlineHTML(span{n.Segments.At(0).Start, n.Segments.At(n.Segments.Len() - 1).Stop})
 		case *ast.Link:
-			if from := len(r.block.plain); n.Pos() >= r.skip {
-				r.nested(n)
-				r.addLink(string(n.Destination), r.block.plain[from:])
-			} else {
-				r.nested(n)
-			}
+			r.nested(n)
 		case *ast.Image:
 			r.image(n)
 		case *ast.Emphasis:
@@ -212,25 +204,6 @@ func (r *reader) inlineHTML(at span) {
 		}
 	}
 	r.pass(at.end)
-}
-
-// addLink records a link, if it may lead to another note.
-func (d *document) addLink(destination string, label []byte) {
-	if destination == "" || destination[0] == '#' || strings.HasPrefix(destination, "http") && strings.Contains(destination, "://") {
-		return
-	}
-	target := html.UnescapeString(string(util.UnescapePunctuations([]byte(destination))))
-	if i := strings.IndexAny(target, "#?"); i >= 0 {
-		target = target[:i]
-	}
-	first, _, _ := strings.Cut(target, "/")
-	if target == "" || strings.Contains(first, ":") || strings.HasPrefix(target, "//") || isAttachment(target) {
-		return
-	}
-	if unescaped, err := url.PathUnescape(target); err == nil {
-		target = unescaped
-	}
-	d.note.Links = append(d.note.Links, Link{Target: target, Text: squeeze(string(label))})
 }
 
 // isAttachment reports whether a link's target is a file that is never read as a note.

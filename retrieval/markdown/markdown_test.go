@@ -63,6 +63,8 @@ var rendering = []struct{ name, source, want string }{
 	{"unclosed comment", "<!-- draft\n\nThe key is here.", "<!-- draft The key is here."},
 	{"stars in a word", "It is 2*3*4 or a*b*c, *very* un**believ**able", "It is 2*3*4 or a*b*c, very unbelievable"},
 	{"queries", "One.\n\n```dataview\nLIST FROM #a\n```\n\n```tasks\nnot done\n```\n\n```sql\nSELECT 1\n```", "One. ¦ SELECT 1"},
+	{"link in a field", "---\nup: '[[P|p]]'\n---\n", "up: p"},
+	{"TOML title", "+++\ntitle = \"A\"\n+++\none", "A: one"},
 	{"table above a rule", "a | b\n--|--\n1 | 2\n---", "a | b ¦ a: 1; b: 2"},
 	{"table with no header", "| | |\n|-|-|\n| Name | Ada |", "Name | Ada"},
 	{"base64", "Key " + encoded(300) + " ends.\n\n```\nsrc=data:image/png;base64," + encoded(90) + "\n```", "Key ends. ¦ src="},
@@ -126,12 +128,12 @@ func TestProperties(t *testing.T) {
 	march := time.Date(2024, 3, 5, 0, 0, 0, 0, time.UTC)
 	for source, want := range map[string]Note{
 		"---\ntitle: 'A: b'\naliases: [c, 'd, e']\ntags:\n  - f\n  - '#g/h'\ndate: 2024-03-05\n---\n#F #i": {
-			Title: "A: b", Aliases: []string{"c", "d, e"}, Tags: []string{"f", "g/h", "i"}, Date: march},
+			Aliases: []string{"c", "d, e"}, Tags: []string{"f", "g/h", "i"}, Date: march},
 		"--- \nAlias: c d, e\ntags: f g\nupdated: 2025-01-01\ncreated: March 5, 2024\n...\n": {
 			Aliases: []string{"c d", "e"}, Tags: []string{"f", "g"}, Date: march},
-		"+++\ntitle = \"A\"\ndate = 2024-03-05T00:00:00Z\n[taxonomies]\ntags = [\"f\", \"g\"]\n+++\n": {Title: "A", Tags: []string{"f", "g"}, Date: march},
-		"---\n{title: A, tags: [f]}\n---\n":                                         {Title: "A", Tags: []string{"f"}},
-		"---\ndate: 03/05/2024\ntags:\naliases: []\n---\n## B\n# A\n":               {Title: "A"},
+		"+++\ntitle = \"A\"\ndate = 2024-03-05T00:00:00Z\n[taxonomies]\ntags = [\"f\", \"g\"]\n+++\n": {Tags: []string{"f", "g"}, Date: march},
+		"---\n{title: A, tags: [f]}\n---\n":                                         {Tags: []string{"f"}},
+		"---\ndate: 03/05/2024\ntags:\naliases: []\n---\n## B\n# A\n":               {},
 		"#1 a#b `#c` [d](#e) \\#f #日本 #g-h.\n```\n#i\n```\n%% #j %%":                {Tags: []string{"日本", "g-h"}},
 		"---\nHouse: 4 Quay Lane: rear\n---\n":                                      {BadFrontMatter: true},
 		"---\nprivate:true\n---\n":                                                  {BadFrontMatter: true},
@@ -141,8 +143,6 @@ func TestProperties(t *testing.T) {
 		"---\ntags: #f, #g # old\ncreated: Tuesday, March 5th 2024, 9:15 am\n---\n": {Tags: []string{"f", "g"}, Date: march},
 		"---\n---\nText": {},
 		"---\n\nDear Sir: hello.\nWe write: at last.\nYours\n\n---\nBye": {BadFrontMatter: true},
-		"---\nup: '[[P|p]]'\n---\n[a](../x%20y.md#z) [b](https://b.org) [c](#c) [d](mailto:d@e.org) ![e](e.png) [f](f\\_g.md) ![[H#i]] [[v1.2]] [[#j]]": {
-			Links: []Link{{"P", "p", true}, {"../x y.md", "a", false}, {"f_g.md", "f", false}, {"H", "H > i", true}, {"v1.2", "v1.2", true}}},
 	} {
 		got := checked(t, Parse, source)
 		if got.Passages = nil; !reflect.DeepEqual(got, want) {
@@ -230,9 +230,6 @@ func TestHTML(t *testing.T) {
 	}
 	if p := note.Passages[0]; p.StartLine != 3 || p.EndLine != 4 || quotes(note)[0] != "High water is at\n<b>six</b>." {
 		t.Errorf("lines %d-%d, cited as %q", p.StartLine, p.EndLine, quotes(note)[0])
-	}
-	if want := []Link{{Target: "moon.html", Text: "the moon"}}; !slices.Equal(note.Links, want) {
-		t.Errorf("links %v", note.Links)
 	}
 }
 

@@ -24,21 +24,12 @@ var ErrTooLong = fmt.Errorf("it holds more than %d MiB of text or %d lines; spli
 
 // Note is a parsed document.
 type Note struct {
-	Title          string // from the front matter, or else the first top-level heading
 	Aliases        []string
 	Tags           []string  // from the front matter and the text, without "#"
 	Date           time.Time // the day that the front matter gives, in UTC
 	BadFrontMatter bool      // it did not parse, and was kept as text
 	Unread         string    // if some pages could not be read: which, and what to do
-	Links          []Link
 	Passages       []Passage
-}
-
-// Link points to another note. An embed is a link too.
-type Link struct {
-	Target string // as written, but unescaped and without a fragment
-	Text   string
-	Wiki   bool // Target is a note's name, rather than a relative path
 }
 
 // Passage is the unit of search. The words that a reader sees are in Heading
