@@ -1,7 +1,6 @@
 package rank
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -144,16 +143,4 @@ func mass(words []*word) (sum float64) {
 		}
 	}
 	return sum
-}
-
-var quotation = regexp.MustCompile(`"([^"]+)"|“([^”]+)”|„([^“]+)“|«([^»]+)»|「([^」]+)」`)
-
-func quoted(text string) (phrases []string) {
-	const most = 8
-	for _, m := range quotation.FindAllStringSubmatch(text, most) {
-		if phrase := strings.Join(m[1:], ""); len(terms.Split(nil, phrase)) > 0 {
-			phrases = append(phrases, strings.TrimSpace(phrase))
-		}
-	}
-	return phrases
 }
