@@ -279,6 +279,9 @@ func (c *Corpus) checkNotEmpty() error {
 	message := fmt.Sprintf("%s holds no document to search. Add notes to it, or name another folder", strings.Join(paths, " and "))
 	if _, skipped, _ := remarks(c.progress.now(), view); len(skipped) > 0 {
 		first := skipped[max(0, slices.IndexFunc(skipped, func(r retrieval.Remark) bool { return r.Fault }))]
+		if first.Fault {
+			message = fmt.Sprintf("%s holds no document that can be read", strings.Join(paths, " and "))
+		}
 		message += fmt.Sprintf(". Left out: %s (%s)", first.Source, strings.TrimSuffix(first.Reason, "."))
 		if len(skipped) > 1 {
 			message += fmt.Sprintf(" and %d more, which `sluice status` lists", len(skipped)-1)
