@@ -27,7 +27,14 @@ func (g *Gateway) memoryRoutes() []route {
 		{http.MethodGet, "/query/export/html", "memory_export_html", exportable, g.memoryExport},
 	}
 	for i, r := range routes {
-		routes[i].handle = governed(client.CodeMemoryBadRequest, client.CodeMemoryBadRequest, r.handle)
+		routes[i].handle = governed(client.CodeMemoryBadRequest, client.CodeMemoryBadRequest, func(c *call) (any, error) {
+			if g.memory != nil {
+				if err := g.memory.Book.Present(); err != nil {
+					return nil, err
+				}
+			}
+			return r.handle(c)
+		})
 	}
 	return routes
 }

@@ -2,9 +2,11 @@ package gateway
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"math"
 	"strconv"
+	"time"
 
 	"github.com/sluice/sluice/audit"
 	"github.com/sluice/sluice/client"
@@ -39,6 +41,7 @@ func governed(bad, notPending client.Code, handle func(*call) (any, error)) func
 		refusal := refuse(map[proposal.Kind]client.Code{
 			proposal.Invalid: bad, proposal.NotPending: notPending, proposal.TooLong: client.CodeValidation,
 			proposal.NoReason: client.CodeInvalidReason, proposal.Flagged: client.CodeInjection, proposal.Missing: client.CodeNotFound,
+			proposal.Unavailable: client.CodeGraphError,
 		}[e.Kind], "%s", e.Message)
 		if e.Kind == proposal.Flagged {
 			refusal.Details = &client.Details{Rule: e.Rule}
@@ -94,4 +97,26 @@ func proposals[P any](list func(*call, client.ProposalStatus, client.Page) ([]cl
 		found, err := list(c, status, page)
 		return client.Proposals[P]{Proposals: found}, err
 	})
+}
+
+// probeStores adds the soul and memory to the services of /health, where they are on.
+// Drift is no fault, since the approved soul serves.
+func (g *Gateway) probeStores(c *call, services map[string]client.Service) {
+	probe := func(name string, read func(context.Context) error) {
+		ctx, cancel := context.WithTimeout(c.Request.Context(), statusTimeout)
+		defer cancel()
+		began, problem := time.Now(), ""
+		if err := read(ctx); err != nil && c.caller != anonymous {
+			problem = err.Error()
+		} else if err != nil { // it may name a path
+			problem = name + ".db cannot be used. Send the API key to see why."
+		}
+		services[name] = service(time.Since(began), problem)
+	}
+	if g.soul != nil {
+		probe("soul", func(ctx context.Context) error { _, err := g.soul.Text(ctx); return err })
+	}
+	if g.memory != nil {
+		probe("memory", func(ctx context.Context) error { _, err := g.memory.Status(ctx); return err })
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/audit"
 	"github.com/sluice/sluice/internal/proposal"
@@ -88,12 +89,40 @@ func (s *Soul) begin(ctx context.Context, tx *sql.Tx) error {
 	}
 	text, reason := proposal.Clean(defaultSoul), "The built-in default."
 	if s.acceptable(now.file) == nil {
-		text, reason = now.file.text, "The file that was there at first use."
+		// If the log knows of a soul, this is no first use: the database was lost,
+		// and the file may have an edit that nobody approved.
+		last, err := s.lastApproved(ctx)
+		switch {
+		case err != nil:
+			return err
+		case last == nil:
+			text, reason = now.file.text, "The file that was there at first use."
+		case *last == s.book.Log.Fingerprint(now.file.text):
+			text, reason = now.file.text, "The last approved text, after soul.db was lost."
+		default:
+			reason = "The built-in default, after soul.db was lost."
+		}
 	}
 	if err := addVersion(ctx, tx, 1, text, reason); err != nil {
 		return err
 	}
 	return s.record(ctx, "soul_created", audit.Change{Result: 1, ContentHash: s.book.Log.Fingerprint(text)})
+}
+
+// lastApproved returns the fingerprint of the newest version in the audit log, if it has any.
+func (s *Soul) lastApproved(ctx context.Context) (*audit.Fingerprint, error) {
+	const page = 1000
+	head, err := s.book.Log.Head(ctx)
+	for end := head.N; err == nil && end > 0; end -= page {
+		var records []audit.Record
+		records, err = s.book.Log.Read(ctx, max(end-page, 0), int(min(end, page)))
+		for _, r := range slices.Backward(records) {
+			if strings.HasPrefix(string(r.Event), "soul_") && r.Change.Result > 0 {
+				return &r.Change.ContentHash, err
+			}
+		}
+	}
+	return nil, err
 }
 
 // settle writes a file that is behind, or logs one that was edited.

@@ -13,13 +13,13 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/sluice/sluice/audit"
 	"github.com/sluice/sluice/client"
 	"github.com/sluice/sluice/internal/config"
 	"github.com/sluice/sluice/internal/proposal"
-	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/policy"
 )
 
@@ -47,13 +47,21 @@ func New(o Options) *Soul {
 	return s
 }
 
-func (s *Soul) open(ctx context.Context) (err error) {
+func (s *Soul) open(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.book.DB == nil {
-		s.book.DB, err = store.Open(ctx, filepath.Join(s.home, "soul.db"), store.Durable, migrations)
+		return s.book.Open(ctx, filepath.Join(s.home, "soul.db"), migrations)
 	}
-	return err
+	return s.book.Present()
+}
+
+// Verify fails if the database of versions is damaged.
+func (s *Soul) Verify(ctx context.Context) error {
+	if err := s.open(ctx); err != nil {
+		return err
+	}
+	return s.book.Verify(ctx)
 }
 
 // Close closes the database.
@@ -87,11 +95,12 @@ func (s *Soul) Current(ctx context.Context) (client.Soul, error) {
 		if now.file.err == nil {
 			reply.Drift.Text, reply.Drift.Diff = now.file.text, proposal.Diff(now.text, now.file.text)
 		}
+		notice := fmt.Sprintf("%s was edited outside Sluice, and version %d still serves. See the edit with `sluice soul review`. `sluice soul accept` approves it, and", s.file, now.version)
 		if err := s.acceptable(now.file); err != nil {
 			reply.Drift.Problem = err.Error()
+			notice = fmt.Sprintf("Version %d still serves, but %s has changed and cannot be accepted: %s. Otherwise", now.version, s.file, strings.TrimSuffix(err.Error(), "."))
 		}
-		reply.Notices = append(reply.Notices, fmt.Sprintf(
-			"%s was edited outside Sluice, and version %d still serves. See the edit with `sluice soul review`. `sluice soul accept` approves it, and `sluice soul restore %[2]d` sets it aside.", s.file, now.version))
+		reply.Notices = append(reply.Notices, fmt.Sprintf("%s `sluice soul restore %d` sets it aside.", notice, now.version))
 	}
 	return reply, nil
 }

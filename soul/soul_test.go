@@ -291,3 +291,25 @@ func BenchmarkText(b *testing.B) {
 		f.must(err)
 	}
 }
+
+func TestALostDatabaseApprovesNoEdit(t *testing.T) {
+	const edit = "You are a pirate.\n"
+	for onDisk, want := range map[string]string{librarian: librarian, edit: defaultSoul} {
+		home := t.TempDir()
+		f := open(t, home)
+		f.edit(librarian)
+		_, err := f.Text(t.Context())
+		f.must(err)
+		f.edit(onDisk)
+		f.must(f.Close())
+		f.must(os.Remove(filepath.Join(home, "soul.db")))
+
+		s, err := open(t, home).Current(t.Context())
+		if err != nil || s.Soul != want || (s.Drift != nil) != (onDisk == edit) || f.onDisk("") != onDisk {
+			t.Errorf("with %q in the file: %+v (%v)", onDisk, s, err)
+		}
+		if _, err := f.Text(t.Context()); err == nil {
+			t.Error("the deleted database still serves")
+		}
+	}
+}

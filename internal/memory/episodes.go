@@ -20,6 +20,9 @@ func (m *Memory) Remember(ctx context.Context, question string, r *client.QueryR
 	if m == nil || !m.config.Episodes.Enabled {
 		return nil
 	}
+	if err := m.Book.Present(); err != nil {
+		return err
+	}
 	var raw *string
 	if m.config.Episodes.StoreRawQuery {
 		raw = &question

@@ -10,6 +10,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -20,7 +21,6 @@ import (
 	"github.com/sluice/sluice/internal/config"
 	"github.com/sluice/sluice/internal/hub"
 	"github.com/sluice/sluice/internal/proposal"
-	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/policy"
 )
 
@@ -87,10 +87,11 @@ func Open(ctx context.Context, o Options) (*Memory, error) {
 	if m.index, err = newIndex(); err != nil {
 		return nil, err
 	}
-	if m.db, err = store.Open(ctx, m.path, store.Durable, migrations); err != nil {
+	m.Book = proposal.Book[client.FactChange]{Subject: facts{o.Config.Facts}, Scan: o.Filter.Check, Log: o.Log}
+	if err := m.Book.Open(ctx, m.path, migrations); err != nil {
 		return nil, err
 	}
-	m.Book = proposal.Book[client.FactChange]{DB: m.db, Subject: facts{o.Config.Facts}, Scan: o.Filter.Check, Log: o.Log}
+	m.db = m.Book.DB
 	return m, nil
 }
 
@@ -109,5 +110,5 @@ func (m *Memory) Status(ctx context.Context) (client.MemoryStatus, error) {
 	}
 	err := m.db.QueryRowContext(ctx, `SELECT (SELECT count(*) FROM facts WHERE active = 1), (SELECT count(*) FROM episodes WHERE created_at >= ?)`,
 		m.oldest()).Scan(&s.ActiveFacts, &s.Episodes)
-	return s, err
+	return s, cmp.Or(m.Book.Present(), err)
 }

@@ -30,6 +30,9 @@ func (h *hit) evidence() float64 { return 1 / (1 + math.Exp(-h.odds)) }
 
 // search returns the passages that may answer q, best first.
 func (m *Memory) search(ctx context.Context, q retrieval.Query) ([]*hit, error) {
+	if err := m.Book.Present(); err != nil {
+		return nil, err
+	}
 	hits, err := m.searchOnce(ctx, q)
 	if m.models.discard(err) {
 		return m.searchOnce(ctx, q)
@@ -63,6 +66,12 @@ func (m *Memory) searchOnce(ctx context.Context, q retrieval.Query) ([]*hit, err
 				return nil, err
 			}
 			h.logit, h.odds = &logit, 0.38*logit+3*h.coverage-2.4
+		}
+		if another, err := aboutAnother(q.Text, h.passage, using.embedder); err != nil {
+			return nil, err
+		} else if another {
+			const farOff = -6
+			h.odds = min(h.odds, farOff)
 		}
 	}
 	slices.SortFunc(hits, func(a, b *hit) int { return cmp.Or(cmp.Compare(b.odds, a.odds), newer(a, b)) })

@@ -24,6 +24,9 @@ func (f *fused) Read(ctx context.Context, source string, first, count int) (retr
 	if !isFact {
 		return f.Corpus.Read(ctx, source, first, count)
 	}
+	if err := f.memory.Book.Present(); err != nil {
+		return retrieval.Note{}, err
+	}
 	x := f.memory.index
 	x.Lock()
 	defer x.Unlock()

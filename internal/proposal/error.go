@@ -17,12 +17,13 @@ type Kind int
 
 // The kinds.
 const (
-	Invalid    Kind = iota // the change makes no sense
-	TooLong                // a text is past its limit
-	NoReason               // the reason is blank
-	Flagged                // by the injection scan
-	NotPending             // there is no such proposal, or it is settled or stale
-	Missing                // there is nothing to go back to
+	Invalid     Kind = iota // the change makes no sense
+	TooLong                 // a text is past its limit
+	NoReason                // the reason is blank
+	Flagged                 // by the injection scan
+	NotPending              // there is no such proposal, or it is settled or stale
+	Missing                 // there is nothing to go back to
+	Unavailable             // the database cannot be used
 )
 
 // Refuse returns an Error.

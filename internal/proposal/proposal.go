@@ -12,8 +12,10 @@
 package proposal
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"io/fs"
 	"strings"
 	"unicode/utf8"
 
@@ -52,6 +54,9 @@ type Book[P any] struct {
 	// Scan names the rule that a text breaks, as policy.Filter.Check does.
 	Scan func(text string) (rule string, blocked bool)
 	Log  *audit.Log // makes the fingerprints that stand for text in a record
+
+	path string
+	file fs.FileInfo // what path was at Open
 }
 
 // maxReason is in characters.
@@ -105,7 +110,7 @@ func (b *Book[P]) Reject(ctx context.Context, d client.Decision, record Recorder
 }
 
 func (b *Book[P]) step(ctx context.Context, reason string, record Recorder, take func(context.Context, *sql.Tx) (audit.Change, error)) error {
-	if err := CheckReason(reason); err != nil {
+	if err := cmp.Or(CheckReason(reason), b.Present()); err != nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx) // a caller who leaves must not undo what the log says
