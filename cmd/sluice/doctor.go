@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,9 +18,9 @@ func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the set-up, and say how to mend each fault",
-		Long: `Check the home, the config, the corpus, the audit log, the search models and the
-language model's servers. It downloads nothing, and sends no text to a model.
-The exit status is 1 if there is a fault.`,
+		Long: `Check the home, the config, the corpus, the audit log, the soul, memory, the search
+models and the language model's servers. It downloads nothing, and sends no text
+to a model. The exit status is 1 if there is a fault.`,
 		Example: `  sluice doctor
   sluice doctor --corpus ~/notes --json`,
 		Args: arguments(0, 0),
@@ -52,10 +53,18 @@ const (
 	unchecked health = "skipped" // because of an earlier fault
 )
 
+func skipped(name string) finding {
+	return finding{name, unchecked, "This cannot be checked until the fault above is mended.", ""}
+}
+
 // doctor does not open the app, which would stop at the first fault.
 func (a *app) doctor(ctx context.Context, configFile string) error {
 	a.out = newScreen(os.Stdout)
 	findings, keyed := a.checkHome()
+	// A store that is only out of reach must not be taken for a damaged one.
+	if denied := checkAccess(a.home.Dir); denied != nil {
+		findings, keyed = append(slices.DeleteFunc(findings, func(f finding) bool { return f.Status == sound }), denied...), false
+	}
 	settings := a.checkConfig(configFile)
 	findings = append(findings, settings)
 
@@ -68,6 +77,8 @@ func (a *app) doctor(ctx context.Context, configFile string) error {
 	}{
 		{"corpus", configured, a.checkCorpus},
 		{"audit", keyed, a.checkAudit},
+		{"soul", keyed && configured, a.checkSoul},
+		{"memory", keyed && configured, a.checkMemory},
 		{"kernels", true, checkKernels},
 		{"search_models", configured, a.checkEncoders},
 		{"prompts", configured, a.checkPrompts},
@@ -76,7 +87,7 @@ func (a *app) doctor(ctx context.Context, configFile string) error {
 		if c.possible {
 			findings = append(findings, c.check(ctx)...)
 		} else {
-			findings = append(findings, finding{c.name, unchecked, "This cannot be checked until the fault above is mended.", ""})
+			findings = append(findings, skipped(c.name))
 		}
 	}
 	if ctx.Err() != nil {

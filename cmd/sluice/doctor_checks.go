@@ -76,7 +76,9 @@ func (a *app) checkConfig(file string) finding {
 	if a.home.Dir == "" && file == "" {
 		return finding{"config", unchecked, "There is no home to read it from.", ""}
 	}
-	if err := a.loadConfig(file); err != nil {
+	if err := a.loadConfig(file); errors.Is(err, fs.ErrPermission) {
+		return finding{"config", faulty, err.Error(), "Make the file yours to read."}
+	} else if err != nil {
 		return finding{"config", faulty, err.Error(), "Correct the file, or remove it to use the defaults."}
 	}
 	if _, err := os.Stat(a.configFile); err != nil {
@@ -102,11 +104,21 @@ func (a *app) checkCorpus(ctx context.Context) []finding {
 		paths = append(paths, root.Path)
 	}
 	holds := count(len(listing.Files), "document") + " in " + strings.Join(paths, ", ")
-	switch unread, _ := splitSkipped(retrieval.Status{Skipped: listing.Skipped}); {
+	skips, _ := splitSkipped(retrieval.Status{Skipped: listing.Skipped})
+	unread := len(skips)
+	for _, file := range listing.Files { // a file can be listed without the permission to read it
+		if ctx.Err() != nil {
+			break
+		}
+		if _, _, err := a.folder.Read(file.Source); err != nil {
+			unread++
+		}
+	}
+	switch {
 	case len(listing.Files) == 0:
 		return []finding{{"corpus", faulty, holds, "See why with `sluice status`, or name another folder with --corpus DIR."}}
-	case len(unread) > 0:
-		return []finding{{"corpus", lacking, holds + "; " + count(len(unread), "item") + " cannot be read", "See which and why with `sluice status`."}}
+	case unread > 0:
+		return []finding{{"corpus", lacking, holds + "; " + count(unread, "item") + " cannot be read", "See which and why with `sluice status`."}}
 	}
 	return []finding{{"corpus", sound, holds, ""}}
 }

@@ -3,7 +3,10 @@ package main
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/sluice/sluice/internal/llm/llmtest"
@@ -42,5 +45,20 @@ func TestDoctorAsksTheModelServers(t *testing.T) {
 
 	if sent := slices.Concat(ollama.Requests(), other.Requests()); len(sent) > 0 {
 		t.Errorf("doctor sent a chat: %v", sent)
+	}
+}
+
+func TestDoctorNamesAFileOutOfReach(t *testing.T) {
+	if os.Geteuid() == 0 {
+		t.Skip("root may use any file")
+	}
+	home := t.TempDir()
+	for _, name := range []string{"audit.db", "config.yaml"} { // only the first is ever written
+		if err := os.WriteFile(filepath.Join(home, name), nil, 0o400); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if found := checkAccess(home); len(found) != 1 || !strings.Contains(found[0].Detail, "audit.db. Running") {
+		t.Errorf("it finds %+v", found)
 	}
 }

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/sluice/sluice/audit"
+	"github.com/sluice/sluice/internal/memory"
+	"github.com/sluice/sluice/policy"
+	"github.com/sluice/sluice/soul"
+)
+
+// checkAccess finds what the user may not use in the home, as after a `sudo sluice`.
+// It must run before a database is opened, since closing a file drops its locks.
+func checkAccess(dir string) []finding {
+	if dir == "" {
+		return nil
+	}
+	var denied []string
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			mode := os.O_RDONLY
+			if strings.Contains(name, ".db") || strings.HasSuffix(name, "lock") || strings.HasPrefix(name, "corpora/") {
+				mode = os.O_RDWR
+			}
+			var f *os.File
+			if f, err = os.OpenFile(filepath.Join(dir, name), mode, 0); err == nil {
+				f.Close()
+			}
+		}
+		if errors.Is(err, fs.ErrPermission) {
+			denied = append(denied, filepath.Join(dir, name))
+		}
+		return nil
+	})
+	if len(denied) == 0 {
+		return nil
+	}
+	what := denied[0]
+	if len(denied) > 1 {
+		what += " and " + count(len(denied)-1, "other item")
+	}
+	return []finding{{"home", faulty, "You lack the permission to use " + what + ". Running Sluice as another user, or with sudo, does that.",
+		fmt.Sprintf("Make all of %s yours to read and write: on Unix, with `sudo chown -R $USER` and `chmod -R u+rwX`.", dir)}}
+}
+
+func (a *app) checkSoul(ctx context.Context) []finding {
+	if !a.config.Personality.Enabled {
+		return []finding{{"soul", sound, "It is off.", ""}}
+	}
+	return a.checkStore(ctx, "soul", func(log *audit.Log, filter *policy.Filter) (finding, error) {
+		persona := soul.New(soul.Options{Home: a.home.Dir, Config: a.config.Personality, Filter: filter, Log: log})
+		defer persona.Close()
+		if err := persona.Verify(ctx); err != nil {
+			return finding{}, err
+		}
+		s, err := persona.Current(ctx)
+		if len(s.Notices) > 0 { // each ends with its way out
+			return finding{"soul", lacking, strings.Join(s.Notices, " "), ""}, err
+		}
+		return finding{"soul", sound, fmt.Sprintf("Version %d, in %s", s.Version, s.Source), ""}, err
+	})
+}
+
+func (a *app) checkMemory(ctx context.Context) []finding {
+	if !a.config.Memory.Enabled {
+		return []finding{{"memory", sound, "It is off.", ""}}
+	}
+	return a.checkStore(ctx, "memory", func(log *audit.Log, filter *policy.Filter) (finding, error) {
+		m, err := memory.Open(ctx, memory.Options{Home: a.home.Dir, Config: a.config.Memory, Filter: filter, Log: log})
+		if err != nil {
+			return finding{}, err
+		}
+		defer m.Close()
+		if err := m.Book.Verify(ctx); err != nil {
+			return finding{}, err
+		}
+		s, err := m.Status(ctx)
+		f := finding{"memory", sound, count(s.ActiveFacts, "fact") + " and " + count(s.Episodes, "episode") + ".", ""}
+		switch {
+		case s.ActiveFacts > 0 && (!s.FactsRetrieval || !s.RetrievalFusion):
+			f.Status, f.Detail = lacking, f.Detail+" The config keeps facts out of answers."
+			f.Fix = "Set memory.facts.retrieval_enabled and memory.retrieval_fusion.enabled to true."
+		case s.ActiveFacts >= a.config.Memory.Facts.MaxActive:
+			f.Status, f.Detail = lacking, f.Detail+" There is no room for another fact."
+			f.Fix = "Deactivate some, or raise memory.facts.max_active."
+		}
+		return f, err
+	})
+}
+
+// checkStore runs check if the home has that database, and so never makes one.
+func (a *app) checkStore(ctx context.Context, name string, check func(*audit.Log, *policy.Filter) (finding, error)) []finding {
+	path := filepath.Join(a.home.Dir, name+".db")
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return []finding{{name, sound, path + " is made at first use.", ""}}
+	}
+	filter, err := policy.NewFilter(a.config.Policy.PromptFilter.BannedPatterns)
+	if err != nil {
+		return []finding{fault(name, err, "Correct policy.prompt_filter.banned_patterns.")}
+	}
+	log, err := audit.Open(ctx, a.home.AuditFile(), a.home.Key("audit"))
+	if err != nil { // checkAudit has said why
+		return []finding{skipped(name)}
+	}
+	defer log.Close()
+	f, err := check(log, filter)
+	if err != nil {
+		f = fault(name, err, "Restore "+path+" from a backup, or move it away to start afresh.")
+	}
+	return []finding{f}
+}
