@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +21,8 @@ const (
 	// maxTokenBytes is far above any text's mean, so a reply longer than this
 	// many bytes for each token allowed is from a server that ignores the limit.
 	maxTokenBytes = 32
+	// minReply is the fewest tokens that a prompt's first part may leave for the reply.
+	minReply = 128
 )
 
 // event is one line of a streamed reply.
@@ -54,19 +57,25 @@ func (s *server) chat(caller context.Context, can graph.Capability, p Prompt, em
 		return reply, err
 	}
 	reply.Model = t.Model
-	room, began := t.Context-s.replyTokens(t.Context), false
+	limit, began := s.replyTokens(t.Context), false
 	for most := max(1, p.Parts); most > 0; most = reply.Parts * 2 / 3 {
 		if err := can.Check(graph.Model); err != nil {
 			return reply, err
 		}
 		var chat []Message
-		if chat, reply.Parts, err = t.fit(ctx, p, most, room); err != nil {
+		chat, reply.Parts, err = t.fit(ctx, p, most, t.Context-limit)
+		if o, ok := errors.AsType[*Overflow](err); ok && limit > minReply {
+			// A shorter reply is better than none.
+			limit = min(limit, max(minReply, t.Context-o.Tokens))
+			chat, reply.Parts, err = t.fit(ctx, p, 1, t.Context-limit)
+		}
+		if err != nil {
 			if o, ok := errors.AsType[*Overflow](err); ok {
 				return reply, s.overflow(o)
 			}
 			return reply, err
 		}
-		err = s.stream(ctx, t, chat, func(text string) error {
+		err = s.stream(ctx, t, chat, limit, func(text string) error {
 			began = true
 			return emit(text)
 		})
@@ -74,18 +83,19 @@ func (s *server) chat(caller context.Context, can graph.Capability, p Prompt, em
 			return reply, err
 		}
 	}
-	return reply, s.overflow(&Overflow{Room: room})
+	return reply, s.overflow(&Overflow{Room: t.Context - limit})
 }
 
 var errStalled = errors.New("stalled")
 
 // stream sends one request. Returning closes its connection, which is what makes
 // a server stop generating.
-func (s *server) stream(ctx context.Context, t *target, chat []Message, emit func(string) error) error {
+func (s *server) stream(ctx context.Context, t *target, chat []Message, limit int, emit func(string) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	body := maps.Clone(t.fields)
 	body["messages"] = chat
+	t.limit(body, limit)
 	resp, err := s.send(ctx, t.path, body)
 	if err != nil {
 		return err
@@ -101,13 +111,16 @@ func (s *server) stream(ctx context.Context, t *target, chat []Message, emit fun
 	stall := time.AfterFunc(math.MaxInt64, func() { cancel(errStalled) })
 	defer stall.Stop()
 	answer := answerFilter{mayBeReasoning: s.thinkFirst.Load() || reasonerName(t.Name)}
-	allowed := maxTokenBytes * s.replyTokens(t.Context)
+	allowed := maxTokenBytes * limit
 	lines := bufio.NewScanner(resp.Body)
 	lines.Buffer(nil, maxLine)
 	for lines.Scan() {
 		line := bytes.TrimSpace(lines.Bytes())
 		if len(line) == 0 {
 			continue
+		}
+		if string(line) == "{" {
+			line = indented(lines)
 		}
 		e, err := t.decode(line)
 		switch {
@@ -124,7 +137,7 @@ func (s *server) stream(ctx context.Context, t *target, chat []Message, emit fun
 		}
 		stall.Stop()
 		if allowed -= len(e.text) + len(e.reasoning); allowed < 0 {
-			return s.ended(t, "length", answer.began)
+			return s.ended(limit, "length", answer.began)
 		}
 		if e.reasoning != "" {
 			answer.mayBeReasoning = false // this server sets it apart
@@ -140,11 +153,22 @@ func (s *server) stream(ctx context.Context, t *target, chat []Message, emit fun
 			}
 		}
 		if e.end != "" {
-			return s.ended(t, e.end, answer.began)
+			return s.ended(limit, e.end, answer.began)
 		}
 		stall.Reset(s.stall)
 	}
 	return s.brokeOff(ctx, lines.Err())
+}
+
+// indented reads the rest of a JSON object that a server spread over many lines.
+func indented(lines *bufio.Scanner) []byte {
+	object := []byte("{")
+	for len(object) < maxLine && lines.Scan() {
+		if object = append(object, lines.Bytes()...); lines.Text() == "}" && json.Valid(object) {
+			break
+		}
+	}
+	return object
 }
 
 func (s *server) brokeOff(ctx context.Context, err error) error {
@@ -162,10 +186,10 @@ func finished(reason string) bool {
 	return reason == "stop" || reason == "eos" || reason == "eos_token" || reason == "end_turn"
 }
 
-func (s *server) ended(t *target, reason string, answered bool) error {
-	switch limit := s.replyTokens(t.Context); {
+func (s *server) ended(limit int, reason string, answered bool) error {
+	switch {
 	case reason == "length" && limit < s.config.MaxTokens:
-		return s.fail(ServiceError, ErrLimit, fmt.Sprintf("reached the limit of %d tokens, half of its context", limit), "Give the model a larger context.")
+		return s.fail(ServiceError, ErrLimit, fmt.Sprintf("reached the limit of %d tokens, all that its context had room for", limit), "Give the model a larger context.")
 	case reason == "length":
 		return s.fail(ServiceError, ErrLimit, fmt.Sprintf("reached the limit of %d tokens", limit), "Raise models.local_llm.max_tokens.")
 	case !finished(reason):

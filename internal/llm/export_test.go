@@ -28,5 +28,5 @@ func (c *Client) Count(ctx context.Context, text string) (int, bool) {
 func (c *Client) Refuses(ctx context.Context, text string) bool {
 	s := c.servers[0]
 	t, err := s.begin(freshFor, false).wait(ctx)
-	return err == nil && errors.Is(s.stream(ctx, t, []Message{{User, text}}, func(string) error { return nil }), errTooLong)
+	return err == nil && errors.Is(s.stream(ctx, t, []Message{{User, text}}, 1024, func(string) error { return nil }), errTooLong)
 }

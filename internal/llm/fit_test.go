@@ -159,3 +159,17 @@ func BenchmarkPromptOnItsWay(b *testing.B) {
 		}
 	}
 }
+
+func TestTheReplyGivesWayToTheFirstPart(t *testing.T) {
+	t.Parallel()
+	s := llmtest.OpenAI(t)
+	s.Script(llmtest.Reply{Text: "Hi"})
+	settings := s.Config()
+	settings.ContextTokens, settings.MaxTokens = 1000, 1024
+	r := chat(t.Context(), open(t, settings), passages(3, strings.Repeat("7", 700)))
+	r.says(t, "Hi")
+	// The bound is 700 for the part, 7 for the system's word and 64 for the template.
+	if sent := string(lastRequest(s).Body); r.Parts != 1 || !strings.Contains(sent, `"max_tokens":229`) {
+		t.Errorf("%d parts: %s", r.Parts, sent)
+	}
+}

@@ -22,6 +22,8 @@ type target struct {
 	advice string
 	path   string         // of the chat API
 	fields map[string]any // of each request, besides the messages
+	// limit sets the longest reply in a request's body.
+	limit  func(body map[string]any, tokens int)
 	decode func(line []byte) (event, error)
 	// count gives a chat's tokens, where the server has a way to tell.
 	count func(context.Context, []Message) (tokens int, ok bool)

@@ -249,3 +249,16 @@ func TestHealthAsksOnceAndSendsNoChat(t *testing.T) {
 		t.Errorf("%v and %v", up.Paths(), down.Paths())
 	}
 }
+
+func TestANamedModelNeedsNoList(t *testing.T) {
+	t.Parallel()
+	s := llmtest.OpenAI(t)
+	s.Handle("/v1/models", http.NotFound)
+	s.Script(llmtest.Reply{Text: "Hi"})
+	settings := s.Config()
+	settings.Model = ""
+	chat(t.Context(), open(t, settings), question).fails(t, llm.Unavailable, "does not list models")
+	unasked(t, s)
+	settings.Model = "m"
+	chat(t.Context(), open(t, settings), question).says(t, "Hi")
+}

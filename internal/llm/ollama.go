@@ -159,9 +159,9 @@ func (s *server) ollamaTarget(version string, m ollamaModel, c *card) *target {
 	t := &target{
 		Model: Model{Name: m.Name, Provider: "ollama", URL: s.root + "/v1", Context: size},
 		path:  "/api/chat", decode: decodeOllama,
-		fields: map[string]any{
-			"model": name, "stream": true, "think": false, "truncate": false, "shift": false,
-			"options": map[string]any{"num_ctx": size, "num_predict": s.replyTokens(size), "temperature": s.config.Temperature},
+		fields: map[string]any{"model": name, "stream": true, "think": false, "truncate": false, "shift": false},
+		limit: func(body map[string]any, tokens int) {
+			body["options"] = map[string]any{"num_ctx": size, "num_predict": tokens, "temperature": s.config.Temperature}
 		},
 	}
 	if !since("v0.12.6") {

@@ -35,6 +35,7 @@ func (s *server) findOpenAI(ctx context.Context, tags []ollamaModel) (*target, e
 		Model: Model{Name: m.ID, Provider: "openai", URL: s.root + "/v1"},
 		path:  "/v1/chat/completions", decode: decodeOpenAI,
 		fields: map[string]any{"model": m.ID, "stream": true, "temperature": s.config.Temperature},
+		limit:  func(body map[string]any, tokens int) { body["max_tokens"] = tokens },
 	}
 	if strings.HasSuffix(m.ID, ".gguf") { // llama-server may give the file's path
 		t.Name = m.ID[strings.LastIndexAny(m.ID, `/\`)+1:]
@@ -59,22 +60,22 @@ func (s *server) findOpenAI(ctx context.Context, tags []ollamaModel) (*target, e
 	} else if s.config.ContextTokens == 0 {
 		t.advice = s.keys(fmt.Sprintf("The server does not tell its context size, so Sluice assumes %d tokens. Set $context_tokens to the real one.", t.Context))
 	}
-	t.fields["max_tokens"] = s.replyTokens(t.Context)
 	return t, nil
 }
 
 var noThinking = map[string]bool{"enable_thinking": false}
 
 // choose does not guess among several models, since a proxy may list a cloud's too.
-// A configured name need not be listed: llama-server answers to any.
+// A configured name need not be listed: llama-server answers to any, and some
+// servers have no list.
 func (s *server) choose(ctx context.Context) (listed, error) {
 	var list struct{ Data []listed }
 	found, err := s.ask(ctx, "/v1/models", nil, &list)
 	switch {
 	case err != nil:
 		return listed{}, err
-	case !found || list.Data == nil:
-		return listed{}, s.fail(Unavailable, nil, "does not list models at /v1/models", "Correct $base_url.")
+	case (!found || list.Data == nil) && s.config.Model == "":
+		return listed{}, s.fail(Unavailable, nil, "does not list models at /v1/models", "Correct $base_url, or set $model if the server has no such list.")
 	}
 	if name := s.config.Model; name != "" {
 		if i := slices.IndexFunc(list.Data, func(m listed) bool { return m.ID == name }); i >= 0 {
@@ -144,9 +145,10 @@ func (s *server) countVLLM(ctx context.Context, model string, chat []Message) (i
 	return split.Count, split.Count > 0
 }
 
-// decodeOpenAI reads a line of server-sent events, or a whole reply on one line
+// decodeOpenAI reads a line of server-sent events, or a whole reply
 // from a server that does not stream.
 func decodeOpenAI(line []byte) (event, error) {
+	whole := bytes.HasPrefix(line, []byte("{"))
 	switch field, value, _ := bytes.Cut(line, []byte(":")); string(field) {
 	case "", "event", "id", "retry":
 		return event{}, nil
@@ -178,6 +180,9 @@ func decodeOpenAI(line []byte) (event, error) {
 		c := chunk.Choices[0]
 		t := cmp.Or(c.Delta, c.Message)
 		e.text, e.reasoning, e.end = t.Content, cmp.Or(t.Reasoning, t.Thinking), c.Reason
+		if whole && c.Message.Content != "" {
+			e.end = cmp.Or(e.end, "stop")
+		}
 	}
 	return e, err
 }
