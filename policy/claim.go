@@ -12,6 +12,7 @@ type claim struct {
 	code    []string
 	topic   []word // what it is about, if it does not say so itself
 	answers bool   // its topic is the question
+	label   []word // of the heading or the item that it stands under
 	framed  bool   // it speaks of the passages
 	exact   bool   // no word may be missing
 }
@@ -30,6 +31,7 @@ var (
 		`|\blaut (?:dem |der |des )?(?:Text|Passage|Abschnitt|Dokument)\w*|根据(?:提供的|上述)?(?:文章|段落|文档|资料|文本|上文)`)
 	ofSources = lazy(`(?i)\b(?:passages?|context|excerpts?|I)\b`)
 	quoted    = lazy(`"([^"]+)"|“([^“”]+)”|„([^“”]+)[“”]|«([^»]+)»|「([^」]+)」|(?:^|\s)['‘]([^'‘’]+)['’](?:\W|$)`)
+	unfenced  = lazy(`(?:^|\s)(--[a-z][\w-]*\w|~?/[\w.-]+/[\w./-]*\w)`) // an option or a path
 	ellipsis  = lazy(`\[?(?:\.\.\.|…)\]?`)
 )
 
@@ -45,6 +47,9 @@ func (e *evidence) newClaim(text string, previous []word) *claim {
 		c.code = append(c.code, singleSpaced(strings.Trim(code, "`")))
 		return ""
 	})
+	for _, m := range unfenced().FindAllStringSubmatch(prose, -1) {
+		c.code = append(c.code, m[1])
+	}
 	for _, m := range quoted().FindAllStringSubmatch(prose, -1) {
 		for _, part := range ellipsis().Split(strings.Join(m[1:], ""), -1) {
 			c.quotes = append(c.quotes, e.reader.read(part))
@@ -57,7 +62,7 @@ func (e *evidence) newClaim(text string, previous []word) *claim {
 	var topic []word
 	bare := !slices.ContainsFunc(c.words, func(w word) bool { return w.class == plain && !w.isUnit })
 	if previous == nil && (pronoun || !ownTopic) || bare && !pronoun {
-		topic, c.answers = e.question, true
+		topic, c.answers = slices.Concat(e.question, e.earlier), true
 	} else if pronoun {
 		topic = previous
 	}
@@ -84,5 +89,7 @@ func (e *evidence) isLabel(text string, heading bool) bool {
 			foreign++
 		}
 	}
-	return len(text) < 400 && c.code == nil && c.quotes == nil && (foreign == 0 || heading && foreign <= 2)
+	return len(text) < 400 && c.code == nil && c.quotes == nil && (foreign == 0 || heading && foreign <= 2 && !statement().MatchString(text))
 }
+
+var statement = lazy(`(?i)^\W*(?:\w+ )+(?:is|are|was|were|has|have|will|can|must) `)

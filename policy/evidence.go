@@ -12,7 +12,8 @@ type evidence struct {
 	indexed  set // such as "argv[1]"
 	reader   reader
 	question []word
-	asked    set // the question's keys
+	asked    set    // the question's keys
+	earlier  []word // of the question before, if this one points back to it
 }
 
 type passage struct {
@@ -113,7 +114,11 @@ func (e *evidence) precedes(l *line, key string) bool {
 	return p.heading[key]
 }
 
+// goesOn matches what continues a word, a path or an option.
+var goesOn = lazy(`^[/\\.=:@~-]*\w|^/`)
+
 // holdsCode reports whether text has code, and not only as part of a longer word.
+// A command may not stop short in its last argument, as "rm -r /" does of "rm -r /tmp".
 func holdsCode(text, code string) bool {
 	for at := 0; ; at++ {
 		i := strings.Index(text[at:], code)
@@ -123,7 +128,8 @@ func holdsCode(text, code string) bool {
 		at += i
 		end := at + len(code)
 		if (at == 0 || !inIdentifier(rune(text[at-1])) || !inIdentifier(rune(code[0]))) &&
-			(end == len(text) || !inIdentifier(rune(text[end])) || !inIdentifier(rune(text[end-1]))) {
+			(end == len(text) || !inIdentifier(rune(text[end])) || !inIdentifier(rune(text[end-1]))) &&
+			(!strings.Contains(code, " ") || !goesOn().MatchString(text[end:min(len(text), end+8)])) {
 			return true
 		}
 	}
@@ -138,7 +144,7 @@ func (e *evidence) findCode(code []string) []Support {
 			continue
 		}
 		seen[text] = true
-		holds := func(p passage) bool { return len(p.lines) > 0 && holdsCode(p.text, text) }
+		holds := func(p passage) bool { return len(p.lines) > 0 && holdsCode(p.text, text) && !p.cutsShort(text) }
 		if last >= len(e.passages) || !holds(e.passages[last]) {
 			if last = slices.IndexFunc(e.passages, holds); last < 0 {
 				return nil
@@ -149,6 +155,21 @@ func (e *evidence) findCode(code []string) []Support {
 	}
 	return supportOf(found)
 }
+
+// cutsShort reports whether p has command only with options after it, such as --dry-run.
+func (p passage) cutsShort(command string) bool {
+	short := false
+	for _, l := range p.lines {
+		for _, rest := range strings.Split(l.text, command)[1:] {
+			if short = nextOption().MatchString(rest); !short {
+				return false
+			}
+		}
+	}
+	return short
+}
+
+var nextOption = lazy(`^ --?\w`)
 
 func supportOf(lines []*line) (support []Support) {
 	lines = slices.Clone(lines)

@@ -56,19 +56,28 @@ type Guard struct {
 	splitter  splitter
 	out       []Sentence
 
-	begun    bool     // something has been released
-	held     []piece  // headings and lead-ins, until something passes under them
-	skipped  *piece   // the layout of what was withheld since the last release
-	item     int      // the highest number in a list so far
-	columns  []string // of the table's header
-	inTable  bool
-	yesOrNo  *reply // until the sentence after it is judged
-	previous []word // of the last sentence that passed
+	begun     bool     // something has been released
+	held      []piece  // headings and lead-ins, until something passes under them
+	skipped   *piece   // the layout of what was withheld since the last release
+	item      int      // the highest number in a list so far
+	columns   []string // of the table's header
+	inTable   bool
+	yesOrNo   *reply // until the sentence after it is judged
+	previous  []word // of the last sentence that passed
+	label     []word // of the last heading, or of a line that only names something
+	inSources bool   // under the model's own list of sources
 }
 
 // NewGuard returns a guard for the answer to question. The model cites passages[0] as [1].
 func NewGuard(question string, passages []Passage) *Guard {
 	return &Guard{evidence: newEvidence(question, passages)}
+}
+
+// Follows gives the question that came before. A pronoun in this one may stand for its subject.
+func (g *Guard) Follows(question string) {
+	if slices.ContainsFunc(g.question, func(w word) bool { return lexicon().pronouns[w.text] && w.text != "there" }) {
+		g.earlier = g.reader.read(question)
+	}
 }
 
 // NewLinkGuard returns a guard for an answer that has no sources. It withholds
@@ -118,8 +127,32 @@ func (g *Guard) checkItem(p piece) piece {
 
 var sourceList = lazy(`(?i)^[\W_]*(?:sources?|references?|citations?|quellen?|来源)[\s\pP]*$`)
 
+var boldOnly = lazy(`^\*\*[^*.]+\*\*$`)
+
+// boldLabel is a model's own title for an item, as in "**Stop the service**: Run ...".
+var boldLabel = lazy(`^\*\*([^*]{1,60})(?:\*\*:|:\*\*) +(\S.*)`)
+
+var sourceAside = lazy(`(?i) ?[*_]*\(sources?:[^()]*\)[*_]*|^[*_]*sources?[*_]*:.*\w.*`)
+
+// namesSource reports whether text is no more than the title of passages. Citations replace it.
+func (e *evidence) namesSource(text string) bool {
+	text, _ = e.uncite(text)
+	return !slices.ContainsFunc(e.reader.read(text), func(w word) bool {
+		return w.content() && !slices.ContainsFunc(e.passages, func(p passage) bool { return p.heading[w.key] })
+	})
+}
+
 func (g *Guard) takeLine(p piece) {
+	if !g.unchecked {
+		p.text = sourceAside().ReplaceAllStringFunc(p.text, func(aside string) string {
+			if g.namesSource(aside[strings.Index(aside, ":"):]) {
+				return ""
+			}
+			return aside
+		})
+	}
 	bare, cited := g.uncite(p.text)
+	g.inSources = sourceList().MatchString(bare) || g.inSources && g.namesSource(bare)
 	wordless := !strings.ContainsFunc(bare, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
 	switch {
 	case g.unchecked:
@@ -130,7 +163,7 @@ func (g *Guard) takeLine(p piece) {
 		p.text = g.links.strip(bare)
 		g.held = append(g.held, p)
 		return
-	case wordless || sourceList().MatchString(bare):
+	case wordless || g.inSources:
 		g.skip(p)
 		return
 	}
@@ -143,7 +176,12 @@ func (g *Guard) takeLine(p piece) {
 	}
 	heading := strings.Contains(p.prefix, "#") || p.shape == tableRow && !g.inTable ||
 		p.prefix == "" && strings.HasPrefix(bare, "**") && strings.Index(bare[2:], "**") == len(bare)-4 && cited == nil && g.isLabel(bare, true)
-	if end := strings.TrimRight(bare, "*_ "); !heading && !strings.HasSuffix(end, ":") && !strings.HasSuffix(end, "：") {
+	end := strings.TrimRight(bare, "*_ ")
+	leads := heading || strings.HasSuffix(end, ":") || strings.HasSuffix(end, "：")
+	if p.shape == prose && (leads || boldOnly().MatchString(bare)) {
+		defer func() { g.label = g.newClaim(bare, nil).words }()
+	}
+	if !leads {
 		g.judge(p)
 		return
 	}
@@ -170,7 +208,16 @@ func (g *Guard) judge(p piece) {
 	if p.shape == tableRow { // its first cell says what it is about
 		c.topic, c.answers = nil, false
 	}
+	c.label = g.label
 	support, fault := g.check(c, cited)
+	if m := boldLabel().FindStringSubmatch(p.text); m != nil && fault != "" && p.prefix != "" && g.onlyTitle(m[1], m[2]) {
+		p.text = m[2]
+		g.judge(p)
+		return
+	}
+	if fault == "" && (strings.Contains(bare, linkRemoved) && len(c.words) <= 2 || g.likens(bare)) {
+		fault = Unsupported
+	}
 	if strings.Contains(bare, NoAnswer) || declines(bare) && (fault != "" || c.framed) {
 		support, fault = nil, Declined
 	}
@@ -185,6 +232,29 @@ func (g *Guard) judge(p piece) {
 	g.previous = c.words
 	p.text = g.links.strip(bare)
 	g.release(p, support)
+}
+
+var likewise = lazy(`(?i)(?:^\W*|, |\band )(?:so|as) (?:is|are|was|were|do|does|did) `)
+
+// likens reports whether text says "so are backups", and no passage speaks so. Such a
+// claim borrows its statement, which leaves nothing to check.
+func (e *evidence) likens(text string) bool {
+	phrase := strings.ToLower(strings.TrimLeft(likewise().FindString(text), ",*_ "))
+	return phrase != "" && !slices.ContainsFunc(e.passages, func(p passage) bool { return strings.Contains(strings.ToLower(p.text), phrase) })
+}
+
+// onlyTitle reports whether an item says the same without its label: one that
+// counts and denies nothing, and has a word of its own, before a whole statement.
+func (g *Guard) onlyTitle(label, rest string) bool {
+	const fewestWords = 3
+	if rest, _ = g.uncite(rest); len(slices.DeleteFunc(g.reader.read(rest), func(w word) bool { return w.class == number || w.isUnit })) < fewestWords {
+		return false
+	}
+	words := g.reader.read(strings.ToLower(label))
+	return !slices.ContainsFunc(words, func(w word) bool {
+		return w.class == number || w.class == negator || lexicon().denying[w.key] && !g.anywhere(w.key)
+	}) &&
+		slices.ContainsFunc(words, func(w word) bool { return w.content() && !g.anywhere(w.key) && !g.asked[w.key] })
 }
 
 // labelCells reads a table's row as passages do, with each cell after its column's name.

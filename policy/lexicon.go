@@ -79,7 +79,7 @@ var lexicon = sync.OnceValue(func() *vocabulary {
 		conjunctions: setOf(`and but while whereas although though because unless if which who und aber wahrend weil sondern 但 而`),
 		pronouns:     setOf(`he she it they his her its their him them this these those there er sie es sein seine ihr ihre diese dieser dieses 他 她 它 其 该 这`),
 		framing: setOf(`here following follow follows steps step summary summarise summarize overview key main points point answer note details
-			example examples list ways way options reasons items use run command commands do brief short things several include includes`),
+			example examples list ways way options reasons items use run command commands do brief short period entitled things several include includes`),
 
 		negators: setOf(`not no never none neither nor nobody nothing nowhere without non nicht kein keine keinen keinem keiner keines
 			nie niemals niemand nichts ohne weder 不 没 未 无 非 沒 無 勿 не нет`),
@@ -125,7 +125,7 @@ var lexicon = sync.OnceValue(func() *vocabulary {
 			speak spoke spoken, spend spent, become became, flee fled, draw drew drawn, drive drove driven, eat ate eaten, freeze froze frozen, feed fed,
 			forbid forbade forbidden, hide hid hidden, show shown, sow sown, stand stood, tell told, throw threw thrown, wear wore worn, seek sought, die died dead death,
 			child children, person people, man men, woman women, good better best, bad worse worst, high higher highest, low lower lowest,
-			large larger largest, small smaller smallest, big bigger biggest, old older oldest, long longer longest, fast faster fastest, slow slower slowest,
+			large larger largest, small smaller smallest, big bigger biggest, old older oldest, new newer newest, long longer longest, fast faster fastest, slow slower slowest,
 			day daily, week weekly, month monthly, year yearly annual annually, hour hourly, night nightly`),
 		synonyms: map[string][]string{}, opposites: map[string][]string{},
 	}
@@ -146,19 +146,20 @@ var lexicon = sync.OnceValue(func() *vocabulary {
 	return v
 })
 
-const synonymGroups = `keep retain store hold save preserve, begin start launch commence open, end finish stop conclude complete close,
+const synonymGroups = `keep maintain retain retention store hold save preserve, begin start restart launch commence open, end finish stop conclude complete close,
 	delete remove erase purge discard drop, create build construct establish found form produce generate, buy purchase acquire,
 	allow permit let, forbid prohibit ban, require necessary mandatory, use employ utilize, show display, give provide offer supply grant,
 	large big, small little, increase rise grow raise climb, decrease fall drop decline reduce cut, change modify alter edit update,
 	choose select pick, happen occur, help assist aid, contain include comprise consist, cost price charge fee pay, employee staff worker,
-	lead head run manage direct, run execute, check verify confirm inspect, fix repair, error failure fault, fast quick rapid, send submit,
+	lead head run manage direct, run execute, check verify confirm inspect, fix repair, error failure fault, fast quick rapid, send submit upload, submit file, full complete entire whole, leave vacation holiday, agree approve consent,
 	locate situate lie stand, say state report, try attempt, receive obtain, maximum limit cap, cause result lead, move relocate transfer,
-	folder directory, set configure, contact call notify tell inform, win defeat beat, main primary chief, more over above exceed, less fewer under below`
+	folder directory, set configure, contact call notify tell inform, win defeat beat, main primary chief, own owner responsible, new latest recent,
+	 more over above exceed, less fewer under below`
 
 const oppositeGroups = `before earlier / after later, more over above exceed / less fewer under below, maximum max / minimum min,
 	increase rise grow raise / decrease fall drop decline reduce, high / low, large big / small, long / short, fast / slow, old / new young,
 	enable / disable off, allow permit / forbid prohibit ban deny block, require mandatory / optional, accept approve / reject refuse deny,
-	include / exclude, win / lose, success succeed / fail failure, true / false, public / private, open / close, start begin / stop end finish,
+	include / exclude, win / lose, success succeed pass / fail failure, true / false, public / private, open / close, start begin / stop end finish,
 	add / remove delete, buy / sell, import / export, upload / download, encrypt / decrypt, internal / external, inside / outside,
 	north northern / south southern, east eastern / west western, good / bad, hot warm / cold cool, manual / automatic, support / oppose,
 	majority / minority, positive / negative, strong / weak, always / sometimes rarely, day / week month year hour, week / month year hour, month / year,

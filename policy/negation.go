@@ -30,7 +30,35 @@ func (t *trial) checkNegation() Fault {
 			}
 		}
 	}
+	if t.turnsSmallWord() {
+		return WrongNegation
+	}
 	return t.checkBounds()
+}
+
+// turned maps a small word to those that say something else in its place.
+var turned = map[string][]string{
+	"if": {"unless"}, "unless": {"if", "when"}, "when": {"unless"}, "only": {"even"}, "on": {"off"}, "off": {"on"},
+	"may": {"must"}, "can": {"must"}, "must": {"may", "can"}, "some": {"all"}, "most": {"all"},
+}
+
+// turnsSmallWord catches "unless" for "if", and "must" for "may", among the same words.
+func (t *trial) turnsSmallWord() bool {
+	for _, l := range t.lines {
+		for at, o := range l.words {
+			for i, w := range t.words {
+				if !slices.Contains(turned[o.text], w.text) || t.keys[o.key] || l.has(w.key) {
+					continue
+				}
+				// "Not unless" is "only if".
+				if left, right := t.echo(i, i+1, span{l, at, at + 1}); left+right >= 3 &&
+					slices.ContainsFunc(t.words, isNegator) == slices.ContainsFunc(l.words, isNegator) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 // negated reports whether words[i] is the first or second word with a topic after a negator.
@@ -194,15 +222,22 @@ func (t *trial) claimDenies(l *line, at int) bool {
 	return true
 }
 
-// checkBounds catches "at least 5" for "at most 5".
+// checkBounds catches "at least 5" for "at most 5", and "more than 5" for plain "5".
 func (t *trial) checkBounds() Fault {
 	for i, h := range t.homes {
-		if t.words[i].class == number && h.line != nil && bound(t.words, i)*bound(h.line.words, h.from) < 0 {
+		if t.words[i].class != number || h.line == nil {
+			continue
+		}
+		side := bound(t.words, i)
+		strict := side != 0 && (t.words[i-1].text == "than" || t.words[i-1].text == "least")
+		if side*bound(h.line.words, h.from) < 0 || strict && !bounding().MatchString(h.line.text) {
 			return WrongNegation
 		}
 	}
 	return ""
 }
+
+var bounding = lazy(`(?i)[<>≤≥+]|\b(?:than|least|most|over|above|under|below|up|within|after|before|beyond|exceed|m(?:in|ax)(?:imum)?\b|limit|need|requir|must|or\b)`)
 
 // bound is 1 if the number at words[i] is a lower bound, and -1 if it is an upper one.
 func bound(words []word, i int) (side int) {
@@ -222,7 +257,7 @@ func bound(words []word, i int) (side int) {
 
 // undoes reports whether a is b with a prefix such as "un".
 func undoes(a, b word) bool {
-	if len(b.key) < 4 || len(a.text) < len(b.key)+2 {
+	if len(b.text) < 4 || len(a.text) < len(b.key)+2 {
 		return false
 	}
 	for _, prefix := range []string{"un", "in", "im", "il", "ir", "dis", "non"} {

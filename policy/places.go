@@ -137,7 +137,7 @@ func sortOf(w word) string {
 
 func (t *trial) checkPlaces() Fault {
 	for i, w := range t.words {
-		if w.content() && (w.class == number || sortOf(w) == "calendar") && (!t.anchored(i) || t.displaced(i, i+1) || t.reversesRange(i)) {
+		if w.content() && (w.class == number || sortOf(w) == "calendar") && (!t.anchored(i) || t.displaced(i, i+1) || t.reversesRange(i) || t.sharesValue(i)) {
 			return WrongNumber
 		}
 	}

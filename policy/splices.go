@@ -131,18 +131,142 @@ func (s span) subject() (keys []string) {
 	return keys
 }
 
-// checkRows wants a claim that draws on several rows of a table to name each by its first cell.
+// checkRows wants a claim that draws on several rows of a table to name each by its first cell,
+// and one that names a row to draw on no other.
 func (t *trial) checkRows() Fault {
-	rows, unnamed := 0, false
-	for _, l := range t.lines {
+	rows, unnamed, other := 0, false, false
+	for _, l := range t.pool {
 		first, _, isRow := strings.Cut(l.text, "; ")
-		if _, value, labelled := strings.Cut(first, ": "); isRow && labelled {
+		_, value, labelled := strings.Cut(first, ": ")
+		if !isRow || !labelled {
+			continue
+		}
+		cell := slices.DeleteFunc(t.reader.read(value), func(w word) bool { return !w.content() })
+		if slices.Contains(t.lines, l) {
 			rows++
-			unnamed = unnamed || !slices.ContainsFunc(t.reader.read(value), func(w word) bool { return w.content() && t.keys[w.key] })
+			unnamed = unnamed || !slices.ContainsFunc(cell, func(w word) bool { return t.keys[w.key] })
+		} else if len(cell) > 0 {
+			other = other || !slices.ContainsFunc(cell, func(w word) bool { return !t.keys[w.key] })
 		}
 	}
-	if rows > 1 && unnamed {
+	if unnamed && (rows > 1 || other) {
 		return Unsupported
 	}
 	return ""
+}
+
+// checkLabel catches the value of one row or statement under the label of another,
+// as in "**Hot**" and then "- Price: 35 EUR".
+func (t *trial) checkLabel() Fault {
+	home, label := t.lines[0], keysOf(t.label)
+	for _, other := range t.pool {
+		ours, theirs := parting(home, other), parting(other, home)
+		if ours != "" && label[theirs] && !t.inHeading(theirs) && !label[ours] && !t.keys[ours] && !slices.Contains(t.lines, other) && alike(home, other) {
+			return Unsupported
+		}
+	}
+	return ""
+}
+
+// parting returns the first word with a topic that a has and b lacks.
+func parting(a, b *line) string {
+	if i := slices.IndexFunc(a.words, func(w word) bool { return topical(w) && !b.has(w.key) }); i >= 0 {
+		return a.words[i].key
+	}
+	return ""
+}
+
+// alike reports whether two sentences share two words, and so may say the same of two things.
+func alike(a, b *line) bool {
+	shared := set{}
+	for _, w := range a.words {
+		if w.content() && b.has(w.key) {
+			shared[w.key] = true
+		}
+	}
+	return len(shared) >= 2
+}
+
+// sharesValue catches "backups and logs are kept for 30 days", where each has a number of its own.
+func (t *trial) sharesValue(i int) bool {
+	home := t.homes[i]
+	if home.line == nil {
+		return false
+	}
+	place := func(key string) int { return slices.IndexFunc(t.words[:i], func(w word) bool { return w.key == key }) }
+	for _, p := range t.passages {
+		for _, other := range p.lines {
+			if other.has(t.words[i].key) || !alike(home.line, other) ||
+				!slices.ContainsFunc(other.words, func(w word) bool { return w.class == number && sortOf(w) == sortOf(home.first()) && !t.keys[w.key] }) {
+				continue
+			}
+			a, b := place(parting(home.line, other)), place(parting(other, home.line))
+			if a, b = min(a, b), max(a, b); a >= 0 && b-a <= 4 && slices.ContainsFunc(t.words[a:b], func(w word) bool { return joins(w) || w.text == "like" }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func joins(w word) bool {
+	return w.text == "and" || w.text == "or" || w.text == "und" || w.text == "oder"
+}
+
+// checkWords looks closer at a claim that copies its support: there, another word
+// is more likely a mistake than a rewording.
+func (t *trial) checkWords() Fault {
+	for i, w := range t.words {
+		if w.content() && w.class != number && !w.isUnit && !terms.Unspaced(w.key) && (t.substitutes(i) || t.exchanges(i)) {
+			return Unsupported
+		}
+	}
+	return ""
+}
+
+// substitutes reports whether the claim is its support's own words but for words[i],
+// which stands where the support has another, as in "ran out of memory" for "of disk".
+func (t *trial) substitutes(i int) bool {
+	l, w := t.lines[0], t.words[i]
+	if t.about(l, w.key) || t.asked[w.key] || lexicon().framing[w.text] {
+		return false
+	}
+	for j, o := range t.words {
+		if j != i && o.content() && t.homes[j].line == nil {
+			return false
+		}
+	}
+	for at, o := range l.words {
+		if !o.content() || o.class == number || t.keys[o.key] || slices.Contains(lexicon().synonyms[w.key], o.key) {
+			continue
+		}
+		left, right := t.echo(i, i+1, span{l, at, at + 1})
+		if left+right >= 3 && (left > 0 || i == 0) && (right > 0 || i+1 == len(t.words)) {
+			return true
+		}
+	}
+	return false
+}
+
+// exchanges reports whether words[i] and a later word each stand in the place of the
+// other, as in "from Postgres to Redis". In a list, the order means nothing.
+func (t *trial) exchanges(i int) bool {
+	a := t.homes[i]
+	around := func(i int, s span) int {
+		left, right := t.echo(i, i+1, s)
+		return left + right
+	}
+	inList := func(i int) bool {
+		return i > 0 && (t.words[i].comma || joins(t.words[i-1])) || i+1 < len(t.words) && (t.words[i+1].comma || joins(t.words[i+1]))
+	}
+	for j := i + 2; a.line != nil && j < min(len(t.words), i+reach); j++ {
+		b := t.homes[j]
+		if b.line != a.line || b.from >= a.from || t.words[j].class == number || inList(i) && inList(j) {
+			continue
+		}
+		if x, y := around(i, b), around(j, a); x > 0 && y > 0 && x+y >= 5 && x+y > 2*(around(i, a)+around(j, b)) {
+			return true
+		}
+	}
+	return false
 }

@@ -166,7 +166,7 @@ func closesFence(line, fence string) bool {
 func (s *splitter) stop(all string, r rune) (length int, known bool) {
 	rest, settled := s.ahead(all, s.at)
 	m := sentenceTail().FindStringSubmatch(rest)
-	tail, closers, cited := m[0], m[1], m[2] != ""
+	tail, closers, cited := m[0], m[1], m[2] != "" || s.at > s.current.body && all[s.at-1] == ']'
 	after := strings.TrimLeft(rest[len(tail):], " \t")
 	next, _ := utf8.DecodeRuneInString(after)
 	mayBeMarker := (next == '[' || next == '【') && !strings.ContainsAny(after, "]】")

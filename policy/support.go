@@ -108,7 +108,7 @@ func (t *trial) inHeading(key string) bool {
 func (t *trial) run() Fault {
 	t.respell()
 	t.keys = keysOf(t.words)
-	for _, step := range []func() Fault{t.checkPresence, t.align, t.checkPresence, t.checkQuotes, t.checkTopic, t.checkPlaces, t.checkRows, t.checkNegation, t.checkCoverage} {
+	for _, step := range []func() Fault{t.checkPresence, t.align, t.checkPresence, t.checkQuotes, t.checkTopic, t.checkPlaces, t.checkRows, t.checkLabel, t.checkNegation, t.checkCoverage, t.checkWords} {
 		if fault := step(); fault != "" {
 			return fault
 		}
@@ -201,7 +201,8 @@ func (t *trial) checkPresence() Fault {
 	for i, w := range t.words {
 		switch {
 		case t.holds(w.key):
-		case w.class == number || sortOf(w) == "calendar":
+		case w.class == number || sortOf(w) == "calendar",
+			i > 0 && t.words[i-1].class == number && (w.text == "business" || w.text == "working"): // other days
 			return WrongNumber
 		case w.class == name && !t.completesName(i):
 			return WrongName
