@@ -15,7 +15,7 @@ func (g *Gateway) indexBuild(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return g.status(c), nil
+	return g.indexStatus(c)
 }
 
 // builder runs the scans that callers ask for, one at a time, and outlives

@@ -31,6 +31,7 @@ type call struct {
 	stream *stream // set if the client asked for events
 
 	committed bool
+	announced bool  // the record of a prompt is durable
 	logErr    error // of the commit
 }
 

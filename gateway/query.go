@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/sluice/sluice/audit"
 	"github.com/sluice/sluice/client"
@@ -37,6 +38,7 @@ func (g *Gateway) query(c *call) (any, error) {
 		Decided:  r.UserConfirmedOnline != nil,
 		Record:   c.record,
 		Searched: ticket.yield, // so that a slow model holds up no search
+		Announce: c.announce,
 		Commit: func(ctx context.Context, record audit.Record, failure error) error {
 			ticket.yield() // the next question need not wait for this one's disk
 			return c.commit(ctx, record, failure)
@@ -44,7 +46,7 @@ func (g *Gateway) query(c *call) (any, error) {
 	}
 	if r.Stream {
 		c.stream = &stream{call: c}
-		request.Stream = c.stream
+		request.Stream = c.stream.send
 	}
 	s, err := g.graph.Run(ctx, request)
 	if err != nil {
@@ -56,4 +58,14 @@ func (g *Gateway) query(c *call) (any, error) {
 		c.stream.complete(&response)
 	}
 	return response, nil
+}
+
+// announce records that a prompt is about to leave for a model, which may be on another host.
+func (c *call) announce(ctx context.Context, r audit.Record) error {
+	r.Event = "rag_query_prompt"
+	if _, err := c.log.Append(ctx, r); err != nil {
+		return cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", errAuditUnavailable, err))
+	}
+	c.announced = true
+	return nil
 }

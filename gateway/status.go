@@ -14,9 +14,9 @@ import (
 // statusTimeout bounds a probe of a model server, or of an index that another process owns.
 const statusTimeout = 10 * time.Second
 
-// status returns the index's status, as far as the caller may know it. It does
-// not fail: a status that cannot be had is a failed one.
-func (g *Gateway) status(c *call) client.IndexStatus {
+// status returns the index's status. It does not fail:
+// a status that cannot be had is a failed one.
+func (g *Gateway) status(c *call) retrieval.Status {
 	ctx, cancel := context.WithTimeout(c.Request.Context(), statusTimeout)
 	defer cancel()
 	s, err := g.builder.status(ctx)
@@ -28,15 +28,21 @@ func (g *Gateway) status(c *call) client.IndexStatus {
 			g.errors.Printf("request %s: %v", c.record.RequestID, err)
 		}
 	}
-	return wireStatus(s, c.caller)
+	return s
 }
 
-func (g *Gateway) indexStatus(c *call) (any, error) { return g.status(c), nil }
+func (g *Gateway) indexStatus(c *call) (any, error) { return wireStatus(g.status(c), c.caller), nil }
 
 func (g *Gateway) health(c *call) (any, error) {
 	began := time.Now()
-	s := g.status(c)
+	whole := g.status(c)
+	s := wireStatus(whole, c.caller)
 	index := service(time.Since(began), s.Error)
+	lacks := strings.Join(s.Notices, " ")
+	if c.caller == anonymous && len(whole.Notices) > 0 { // they name paths
+		lacks = "Search lacks a model or a folder. Send the API key to see which, or run 'sluice status'."
+	}
+	search := service(time.Since(began), lacks)
 
 	// The probe of the log is this request's own record.
 	began = time.Now()
@@ -48,7 +54,7 @@ func (g *Gateway) health(c *call) (any, error) {
 
 	h := client.Health{
 		Status:          "ok",
-		Services:        map[string]client.Service{"index": index, "audit": log},
+		Services:        map[string]client.Service{"index": index, "search": search, "audit": log},
 		IndexReady:      s.Ready,
 		GraphReady:      true, // a gateway does not start without a proved graph
 		Mode:            g.config.App.Mode,
@@ -57,6 +63,7 @@ func (g *Gateway) health(c *call) (any, error) {
 		CorpusPath:      strings.Join(s.Folders, ", "),
 	}
 	g.probeModels(c, h.Services)
+	g.probeStores(c, h.Services)
 	for _, s := range h.Services {
 		if !s.Healthy {
 			h.Status = "degraded"

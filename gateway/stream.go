@@ -5,31 +5,18 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/sluice/sluice/audit"
 	"github.com/sluice/sluice/client"
 )
 
-// stream is a reply of server-sent events. It is the one case in which text leaves
-// before the request's last record, so it makes a record of its own first.
+// stream is a reply of server-sent events. A model's sentences leave before the
+// request's last record, under the one that announced its prompt.
 type stream struct {
 	*call
-	recorded bool // Begin's record is durable
-	started  bool // the status and a sentence have been sent
+	started bool // the status and a sentence have been sent
 }
 
-// Begin implements nodes.Stream.
-func (s *stream) Begin(ctx context.Context, r audit.Record) error {
-	r.Event = "rag_query_stream"
-	if _, err := s.log.Append(ctx, r); err != nil {
-		return fmt.Errorf("%w: %w", errAuditUnavailable, err)
-	}
-	s.recorded = true
-	return nil
-}
-
-// Send implements nodes.Stream.
-func (s *stream) Send(sentence client.Sentence) error {
-	if !s.recorded && (!s.committed || s.logErr != nil) {
+func (s *stream) send(sentence client.Sentence) error {
+	if !s.announced && (!s.committed || s.logErr != nil) {
 		return errAuditUnavailable
 	}
 	sentence.Citations = list(sentence.Citations)
@@ -45,7 +32,7 @@ func (s *stream) complete(r *client.QueryResponse) {
 		last.Text, last.Citations = r.Answer, r.Citations
 	}
 	if r.LLMModel == nil && (r.Grounded || last.Restart) {
-		_ = s.Send(last) // the client may have gone
+		_ = s.send(last) // the client may have gone
 	}
 }
 

@@ -102,7 +102,7 @@ func TestHangingUpStopsTheModel(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		_, err := api.QueryStream(ctx, question, func(client.Sentence) {
 			// The model has not finished, and the log already names what it was shown.
-			if r := f.record(); r.Event != "rag_query_stream" || len(r.Sources) != 1 {
+			if r := f.record(); r.Event != "rag_query_prompt" || len(r.Sources) != 1 {
 				t.Errorf("%s: record %+v", way, r)
 			}
 			cancel()
@@ -118,12 +118,17 @@ func TestHangingUpStopsTheModel(t *testing.T) {
 	}
 }
 
-func TestNoSentenceBeforeItsRecord(t *testing.T) {
-	f, _ := withModel(t, nil, llmtest.Reply{Text: twoTruths})
+func TestNoPromptBeforeItsRecord(t *testing.T) {
+	f, server := withModel(t, nil, llmtest.Reply{Text: twoTruths})
 	must(t, f.log.Close())
-	r := f.send("POST /query", askStream)
-	r.expect(t, http.StatusServiceUnavailable, "AUDIT_UNAVAILABLE")
-	r.hides(t, "night", "27")
+	for _, body := range []string{ask, askStream, `{"query":"Why?","route":"cloud","user_confirmed_online":false}`} {
+		r := f.send("POST /query", body)
+		r.expect(t, http.StatusServiceUnavailable, "AUDIT_UNAVAILABLE")
+		r.hides(t, "night", "27")
+	}
+	if sent := server.Requests(); len(sent) > 0 {
+		t.Errorf("a prompt was sent: %s", sent[0].Body)
+	}
 }
 
 func TestStreamEndsInAnErrorIfItsLastRecordFails(t *testing.T) {
@@ -169,4 +174,13 @@ func TestHealthProbesTheModelServer(t *testing.T) {
 	r.expect(t, http.StatusOK, `"local_llm":{"healthy":false`)
 	r.hides(t, "127.0.0.1", "absent")
 	f.send("POST /query", ask).expect(t, http.StatusOK, `"model_used":"extractive"`, `"error":"LLM_UNAVAILABLE: `)
+}
+
+func TestHealthIsDegradedWithoutTheEncoders(t *testing.T) {
+	f, _ := withModel(t, nil)
+	f.corpus.status.Notices = []string{"Keyword search only, because a model is missing: /private/models."}
+	f.send("GET /health", "").expect(t, http.StatusOK, `"status":"degraded"`, `"search":{"healthy":false`, "/private/models")
+	r := f.send("GET /health", "", noKey)
+	r.expect(t, http.StatusOK, `"status":"degraded"`, `"search":{"healthy":false`)
+	r.hides(t, "private")
 }

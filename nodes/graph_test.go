@@ -90,6 +90,7 @@ func try(ctx context.Context, t testing.TB, g *nodes.Graph, request nodes.Reques
 	var r trial
 	commits := 0
 	request.Searched = func() {}
+	request.Announce = func(context.Context, audit.Record) error { return logErr }
 	request.Commit = func(ctx context.Context, record audit.Record, failure error) error {
 		if ctx.Err() != nil {
 			t.Error("the audit node's context is cancelled")

@@ -93,7 +93,7 @@ func Invariants(t graph.Topology) []Invariant {
 		ID: "I8", Promise: "Nothing is sent or changed before its record is durable. If the log fails, the action fails.",
 		Rules: []invariants.Rule{{Effect: graph.Write, OnlyIn: []string{nodeAudit}}},
 		Effects: []string{
-			"nodes.TestNoAnswerWithoutItsRecord", "gateway.TestNothingIsShownOrChangedWhenTheLogFails", "gateway.TestNoSentenceBeforeItsRecord",
+			"nodes.TestNoAnswerWithoutItsRecord", "gateway.TestNothingIsShownOrChangedWhenTheLogFails", "gateway.TestNoPromptBeforeItsRecord",
 			"internal/proposal.TestNothingChangesBeforeItsRecord", "gateway.TestSoulAndMemoryStayWhenTheLogFails",
 		},
 	}, {

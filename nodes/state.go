@@ -27,15 +27,10 @@ type Request struct {
 	Commit func(ctx context.Context, r audit.Record, failure error) error
 	// Searched is called when the corpus is done with, before a wait for a model.
 	Searched func()
-	// Stream, if set, gets a model's sentences as they pass their checks.
-	Stream Stream
-}
-
-// Stream takes an answer while it is written. An error stops the run.
-type Stream interface {
-	// Begin comes before a model's first sentence, and must make r durable.
-	Begin(ctx context.Context, r audit.Record) error
-	Send(client.Sentence) error
+	// Announce is called once, before any prompt leaves, and must make r durable.
+	Announce func(ctx context.Context, r audit.Record) error
+	// Stream, if set, gets a model's sentences as they pass their checks. An error stops the run.
+	Stream func(client.Sentence) error
 }
 
 // State is a request and what the nodes have made of it.
@@ -63,9 +58,10 @@ type State struct {
 	quotes []cite
 	parts  []part
 
-	draft    draft
-	prompted string        // the model that was sent a prompt
-	rails    []audit.Label // the checks that withheld something
+	draft     draft
+	announced bool          // Announce has made its record
+	prompted  string        // the model that was sent a prompt
+	rails     []audit.Label // the checks that withheld something
 }
 
 // draft is an answer that guard_output has yet to check.

@@ -43,6 +43,12 @@ func (w *writer) run(ctx context.Context, do func(context.Context) error) error 
 		s.failed(s.down)
 		return nil
 	}
+	if !s.announced {
+		if err := s.Announce(ctx, w.record(s, w.step, chunksOf(s.parts))); err != nil {
+			return err
+		}
+		s.announced = true
+	}
 	limited, cancel := modelTime(ctx)
 	defer cancel()
 	err := do(limited)
@@ -84,7 +90,7 @@ func (w *writer) write(ctx context.Context, parts []part) (sent int, err error) 
 	gap := "\n\n"           // after an earlier part's sentences
 	take := func(sentences []policy.Sentence) error {
 		for _, sentence := range sentences {
-			if err := w.take(ctx, sentence, sections, &gap); err != nil {
+			if err := w.take(sentence, sections, &gap); err != nil {
 				return err
 			}
 		}
@@ -114,11 +120,17 @@ func (w *writer) guard(sections []section) *policy.Guard {
 	if w.task == prompt.BestEffort {
 		return policy.NewLinkGuard()
 	}
-	return policy.NewGuard(w.s.Query.Text, w.evidence(sections))
+	guard := policy.NewGuard(w.s.Query.Text, w.evidence(sections))
+	for _, turn := range w.s.Query.History {
+		if turn.Role == "user" {
+			guard.Follows(turn.Content) // the last one counts
+		}
+	}
+	return guard
 }
 
 // take adds a sentence to the draft and the stream, if it passed its check.
-func (w *writer) take(ctx context.Context, sentence policy.Sentence, sections []section, gap *string) error {
+func (w *writer) take(sentence policy.Sentence, sections []section, gap *string) error {
 	switch {
 	case sentence.Fault == policy.Declined:
 		// What follows "the passages do not say" may be true, but is no answer.
@@ -162,12 +174,8 @@ func (w *writer) take(ctx context.Context, sentence policy.Sentence, sections []
 	}
 	w.draft.claims, *gap = append(w.draft.claims, c), ""
 
-	stream := w.s.Stream
-	if stream != nil && len(w.draft.claims) == 1 {
-		w.fatal = stream.Begin(ctx, w.record(w.s, w.step, chunksOf(w.s.parts)))
-	}
-	if stream != nil && w.fatal == nil {
-		w.fatal = stream.Send(added)
+	if w.s.Stream != nil {
+		w.fatal = w.s.Stream(added)
 	}
 	return w.fatal
 }
