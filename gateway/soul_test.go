@@ -139,3 +139,15 @@ func TestSoulAndMemoryNeedTheKeyAndTheirSwitch(t *testing.T) {
 		t.Errorf("the client got %v", err)
 	}
 }
+
+func TestHealthNamesALostStore(t *testing.T) {
+	f, home := setUpGoverned(t, nil)
+	f.send("GET /health", "").expect(t, 200, `"status":"ok"`, `"soul":{"healthy":true`, `"memory":{"healthy":true`)
+	for name, line := range map[string]string{"soul.db": "GET /soul", "memory.db": "GET /memory/facts"} {
+		if err := os.Remove(filepath.Join(home, name)); err != nil {
+			t.Skip("an open file cannot be deleted here")
+		}
+		f.send("GET /health", "").expect(t, 200, `"status":"degraded"`, name+" was deleted")
+		f.send(line, "").expect(t, 500, "restart Sluice")
+	}
+}
