@@ -29,6 +29,8 @@ var (
 		`|^\W*(?:` + sourceNames + ` )?(?:also )?(?:says?|states?|mentions?|explains?|indicates?) that\b|^\W*` + sourceNames + ` (?:says?|states?|mentions?)\b` +
 		`|\((?:see )?(?:passage|source)s? \d+\)|^\W*(?:the (?:short )?answer (?:to (?:this|the|your) question )?is|answer:|note(?: that|:)|in (?:short|summary|addition|other words)|for (?:example|instance)|sure\b|step \d+(?::|\W*$)|(?:second|third)(?:ly)?,)` +
 		`|\blaut (?:dem |der |des )?(?:Text|Passage|Abschnitt|Dokument)\w*|根据(?:提供的|上述)?(?:文章|段落|文档|资料|文本|上文)`)
+	// The verb of "Run `make`." is no statement, and would tie it to any sentence that has it.
+	runVerb   = lazy("(?i)(^|:)\\W*(?:run|execute|use|type|enter)(?: the command)?:? (`[^`]+`\\W*)$")
 	ofSources = lazy(`(?i)\b(?:passages?|context|excerpts?|I)\b`)
 	quoted    = lazy(`"([^"]+)"|“([^“”]+)”|„([^“”]+)[“”]|«([^»]+)»|「([^」]+)」|(?:^|\s)['‘]([^'‘’]+)['’](?:\W|$)`)
 	unfenced  = lazy(`(?:^|\s)(--[a-z][\w-]*\w|~?/[\w.-]+/[\w./-]*\w)`) // an option or a path
@@ -42,7 +44,7 @@ func (e *evidence) newClaim(text string, previous []word) *claim {
 		return &claim{}
 	}
 	text = withoutLinks(text)
-	c := &claim{framed: ofSources().MatchString(text), words: e.reader.read(framing().ReplaceAllString(text, ""))}
+	c := &claim{framed: ofSources().MatchString(text), words: e.reader.read(framing().ReplaceAllString(runVerb().ReplaceAllString(text, "$1 $2"), ""))}
 	prose := rewrite(text, unchanged, func(code string) string {
 		c.code = append(c.code, singleSpaced(strings.Trim(code, "`")))
 		return ""

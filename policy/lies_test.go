@@ -10,6 +10,7 @@ var handbook = []Passage{
 		"Backups are kept for 27 days.", "Logs are kept for 30 days.", "Snapshots are encrypted with AES-256 before they leave the host.",
 		"Priya Nair owns the backup job.", "Old snapshots are deleted only if the latest restore test has passed.", "See the runbook.",
 		"Stop the API with systemctl stop api.", "List the snapshots and pick the newest one.", "vaultctl restore --target /srv/data --dry-run",
+		"Run the restore command:",
 	}},
 	{Heading: "plans.md > Plans", Sentences: []string{
 		"Tier: Hot; Price per month: 120 EUR; Region: Frankfurt", "Tier: Cold; Price per month: 35 EUR; Region: Dublin", "We chose the Cold tier because it is cheaper.",
@@ -61,6 +62,7 @@ func TestWhatCapableModelsWriteSurvives(t *testing.T) {
 		"1. **Halt incoming traffic**: Stop the API [1].":                        "1. Stop the API.{1:6}",
 		"**Cold tier**\n- Price: 35 EUR per month":                               "**Cold tier**\n- Price: 35 EUR per month{2:1}",
 		"## Backups\n- Logs are kept for 30 days.":                               "## Backups\n- Logs are kept for 30 days.{1:1}",
+		"Run `systemctl stop api` [1].":                                          "Run `systemctl stop api`.{1:6}",
 		"The soup needs lentils, carrots and onions.":                            "The soup needs lentils, carrots and onions.{3:5}",
 		"We moved the sessions to Postgres from Redis.":                          "We moved the sessions to Postgres from Redis.{3:3}",
 	} {

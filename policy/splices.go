@@ -190,7 +190,7 @@ func alike(a, b *line) bool {
 // sharesValue catches "backups and logs are kept for 30 days", where each has a number of its own.
 func (t *trial) sharesValue(i int) bool {
 	home := t.homes[i]
-	if home.line == nil {
+	if home.line == nil || !slices.ContainsFunc(t.words[:i], func(w word) bool { return topical(w) && !home.line.has(w.key) }) {
 		return false
 	}
 	place := func(key string) int { return slices.IndexFunc(t.words[:i], func(w word) bool { return w.key == key }) }
@@ -237,7 +237,7 @@ func (t *trial) substitutes(i int) bool {
 		}
 	}
 	for at, o := range l.words {
-		if !o.content() || o.class == number || t.keys[o.key] || slices.Contains(lexicon().synonyms[w.key], o.key) {
+		if !o.content() || o.class == number || t.keys[o.key] || slices.Contains(lexicon().synonyms[t.claim.words[i].key], o.key) {
 			continue
 		}
 		left, right := t.echo(i, i+1, span{l, at, at + 1})

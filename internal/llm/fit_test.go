@@ -169,7 +169,7 @@ func TestTheReplyGivesWayToTheFirstPart(t *testing.T) {
 	r := chat(t.Context(), open(t, settings), passages(3, strings.Repeat("7", 700)))
 	r.says(t, "Hi")
 	// The bound is 700 for the part, 7 for the system's word and 64 for the template.
-	if sent := string(lastRequest(s).Body); r.Parts != 1 || !strings.Contains(sent, `"max_tokens":229`) {
+	if sent := lastRequest(s).Body; r.Parts != 1 || !strings.Contains(sent, `"max_tokens":229`) {
 		t.Errorf("%d parts: %s", r.Parts, sent)
 	}
 }
