@@ -72,7 +72,7 @@ func (w *writer) write(ctx context.Context, parts []part) (sent int, err error) 
 	}
 	soul, err := w.Soul(ctx)
 	if err != nil {
-		return 0, &llm.Error{Code: codeSoul, Message: "The soul cannot be read.", Fix: "Run `sluice soul` to see why."}
+		return 0, &llm.Error{Code: codeSoul, Message: "The soul cannot be read.", Fix: "Run `sluice doctor`, or restart Sluice."}
 	}
 	var sections []section
 	build := func(n int) ([]llm.Message, error) {
