@@ -103,7 +103,7 @@ const (
 		don doesn didn isn aren wasn weren hasn haven hadn couldn shouldn wouldn whose
 		`
 	foreignAskingWords = `wann warum wieso weshalb wer wen wem wessen woher wohin womit wofür wodurch worum wovon worauf woran
-		wozu worin wieviel viele wurde wurden quand comment pourquoi combien quoi cuál cuáles cuánto cuántos cuántas quién
+		wozu worin wieviel viele wurde wurden quand comment pourquoi combien quoi cual cuales cuanto cuantos cuantas quien
 		perché quale quali quanti quanto quais quantos onde wanneer waarom welke hoeveel varför hvorfor`
 	unspacedStops = `的 了 是 在 和 与 與 及 或 吗 嗎 呢 吧 啊 什 么 麼 哪 谁 誰 几 幾 何 怎 些 这 這 那 个 個 有 被 把 我 你 它 其 之 为 為
 		什么 什麼 多少 如何 怎么 怎样 是否 时候 哪里 哪个 哪些 哪种 哪一 何时 请问

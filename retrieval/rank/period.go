@@ -142,7 +142,7 @@ func dateOf(f *index.File, zone *time.Location) time.Time {
 // holds reports whether a note is from the period.
 func (p *period) holds(f *index.File) bool {
 	day := dateOf(f, p.to.Location())
-	return !(p.vague && f.Date.IsZero()) && !day.Before(p.from) && day.Before(p.to)
+	return (!p.vague || !f.Date.IsZero()) && !day.Before(p.from) && day.Before(p.to)
 }
 
 func (p *period) String() string {
