@@ -14,9 +14,12 @@ import (
 const (
 	passagesQuoted = 3
 	sentencesRead  = 6 // by the reranker
-	mostQuotes     = 3
-	longEnough     = 300 // characters
-	nearlyAsGood   = 0.75
+	// In a passage that plainly answers, the words alone nearly find the sentence.
+	sureLogit, sentencesReadIfSure = 3, 4
+
+	mostQuotes   = 3
+	longEnough   = 300 // characters
+	nearlyAsGood = 0.75
 )
 
 // sentence is a sentence of one of the best passages, weighed as an answer.
@@ -56,7 +59,11 @@ func (r *search) weighSentences(ctx context.Context) ([]*sentence, error) {
 	}
 	byScore := func(a, b *sentence) int { return cmp.Compare(b.score, a.score) }
 	slices.SortStableFunc(all, byScore)
-	all = all[:min(len(all), sentencesRead)]
+	read := sentencesRead
+	if h := r.hits[0]; h.reranked && h.logit >= sureLogit {
+		read = sentencesReadIfSure
+	}
+	all = all[:min(len(all), read)]
 
 	err := onEveryCore(ctx, all, func(s *sentence) (err error) {
 		if s.logit = s.hit.logit; s.hit.reranked && len(s.hit.Sentences) > 1 {
