@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"database/sql"
 	"errors"
 	"fmt"
 	"os"
@@ -275,5 +276,18 @@ func TestReadAndFlags(t *testing.T) {
 	check(t, os.Remove(f.path("a.md")))
 	if note, _ := f.Read(t.Context(), "a.md", 0, 2); note.Total != 0 {
 		t.Errorf("read a deleted file: %+v", note)
+	}
+}
+
+func TestADamagedPassageNamesTheWayOut(t *testing.T) {
+	f := start(t, Options{}, map[string]string{"a.md": "The ladder is in the loft."})
+	db, err := sql.Open("sqlite3", filepath.Join(f.dir, "index.db"))
+	check(t, err)
+	defer db.Close()
+	_, err = db.Exec("UPDATE passages SET data = x'ffff'")
+	check(t, err)
+	_, err = f.Search(t.Context(), retrieval.Query{Text: "ladder"})
+	if e, ok := errors.AsType[*retrieval.Error](err); !ok || !strings.Contains(e.Message, "delete that folder") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	startWait = 5 * time.Second        // for the first scan and the models
-	editWait  = 500 * time.Millisecond // for a file that a search found to have changed
+	startWait  = 5 * time.Second        // for the first scan and the models
+	changeWait = time.Minute            // a passage that is missing for longer is lost, not being replaced
+	editWait   = 500 * time.Millisecond // for a file that a search found to have changed
 )
 
 // Search implements retrieval.Corpus.
@@ -56,9 +57,9 @@ func (c *Corpus) search(ctx context.Context, run func(s *rank.Searcher, notices 
 		return err
 	}
 
-	for waited := false; ; {
+	for began, waited := time.Now(), false; ; {
 		changed, err := c.searchOnce(run)
-		if errors.Is(err, index.ErrChanged) {
+		if errors.Is(err, index.ErrChanged) && time.Since(began) < changeWait {
 			time.Sleep(5 * time.Millisecond) // the new version is committed, and about to show
 			if err := ctx.Err(); err != nil {
 				return err
@@ -66,7 +67,10 @@ func (c *Corpus) search(ctx context.Context, run func(s *rank.Searcher, notices 
 			continue
 		}
 		broken := c.models.discard(err)
-		if err != nil && !broken || !changed && !broken || waited {
+		if _, told := errors.AsType[*retrieval.Error](err); err != nil && !told && !broken && ctx.Err() == nil {
+			return indexFault(c.dir, err)
+		}
+		if again := broken || changed && err == nil; !again || waited {
 			return err
 		}
 		ticket := c.requestScan()
