@@ -50,12 +50,19 @@ func (f *Filter) Check(text string) (rule string, blocked bool) {
 	if rule := f.builtIn.find(newStream(plain)); rule != "" {
 		return rule, true
 	}
+	// An invisible character may stand for a space, as above, or for nothing.
+	visible := strings.ReplaceAll(plain, string(invisible), "")
+	if visible != plain {
+		if rule := f.builtIn.find(newStream(visible)); rule != "" {
+			return rule, true
+		}
+	}
 	if hidden {
 		return "hidden_text", true
 	}
 	if len(f.extra) > 0 {
 		text = norm.NFC.String(text) // as a pattern is typed
-		plain = strings.Join(strings.Fields(strings.ReplaceAll(plain, string(invisible), "")), " ")
+		plain = strings.Join(strings.Fields(visible), " ")
 	}
 	for i, re := range f.extra {
 		if re.MatchString(text) || re.MatchString(plain) {
