@@ -96,7 +96,7 @@ func decode(raw []byte, encoding transform.Transformer) (string, error) {
 		return text, nil
 	}
 	before := text[:bad]
-	line := 1 + strings.Count(before, "\n") + strings.Count(before, "\r") - strings.Count(before, "\r\n")
+	line := 1 + markdown.LineEnds(before)
 	if strings.HasPrefix(text[bad:], "\x00") {
 		return "", fmt.Errorf("line %d has a NUL byte, as binary files and unmarked UTF-16 do; save the file as UTF-8 text", line)
 	}

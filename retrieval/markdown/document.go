@@ -59,7 +59,7 @@ type document struct {
 }
 
 func newDocument(text string) (*document, error) {
-	if len(text) > MaxBytes || strings.Count(text, "\n")+strings.Count(text, "\r")-strings.Count(text, "\r\n") > MaxLines {
+	if len(text) > MaxBytes || LineEnds(text) > MaxLines {
 		return nil, ErrTooLong
 	}
 	d := &document{original: text, src: text}
@@ -230,4 +230,9 @@ func (d *document) addTag(tag string) {
 	}
 	d.tags[key] = true
 	d.note.Tags = append(d.note.Tags, tag)
+}
+
+// LineEnds counts the line ends in text: LF, CRLF and a lone CR are one each.
+func LineEnds(text string) int {
+	return strings.Count(text, "\n") + strings.Count(text, "\r") - strings.Count(text, "\r\n")
 }

@@ -34,13 +34,13 @@ func (h *hit) run(place int, sentences []markdown.Sentence) retrieval.Quote {
 	plain, start, end := sentences[0].Plain, sentences[0].Start, sentences[0].End
 	for _, next := range sentences[1:] {
 		between := " "
-		if lineEnds(h.Text[end:next.Start]) > 0 {
+		if markdown.LineEnds(h.Text[end:next.Start]) > 0 {
 			between = "\n"
 		}
 		plain, end = plain+between+next.Plain, next.End
 	}
-	text, line := h.Text[start:end], h.StartLine+lineEnds(h.Text[:start])
-	return retrieval.Quote{Chunk: place, Text: text, Plain: plain, StartLine: line, EndLine: line + lineEnds(text)}
+	text, line := h.Text[start:end], h.StartLine+markdown.LineEnds(h.Text[:start])
+	return retrieval.Quote{Chunk: place, Text: text, Plain: plain, StartLine: line, EndLine: line + markdown.LineEnds(text)}
 }
 
 // from returns a short answer's worth of sentences.
@@ -97,8 +97,4 @@ func (h *hit) listEnd(number int) int {
 		number++
 	}
 	return number
-}
-
-func lineEnds(text string) int {
-	return strings.Count(text, "\n") + strings.Count(text, "\r") - strings.Count(text, "\r\n")
 }
